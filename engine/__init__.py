@@ -1,0 +1,1 @@
+"""Breeds and scores programs. Knows no Ray, run directory, clock or terminal."""

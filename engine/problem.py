@@ -1,0 +1,99 @@
+"""All that a search needs to know about a kind of program."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import msgspec
+
+from engine.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from engine.programs import Programs
+
+# Each package has `settings.Settings`, `settings.RECIPES` and `problem.build(data, settings)`.
+KINDS = {"formulas": "engine.formulas"}
+
+
+class Answer(NamedTuple):
+    """What users are shown. A row has at least `program`, `loss` and `size`."""
+
+    front: list[dict[str, Any]]
+    best: dict[str, Any] | None
+
+
+class Problem(Protocol):
+    """Breeds and scores batches of programs. One instance serves several threads at once.
+
+    Work is counted, never timed, in units that take about a nanosecond. A troop's `era` changes
+    whenever it restarts, and a problem may screen on other cases in each: scores are compared
+    only within an era.
+    """
+
+    width: int  # the most words in a program; no size is larger than `max_size`
+    max_size: int
+    variations: tuple[str, ...]  # the names of the ways in which programs are made, and "guess"
+    good_enough: float  # the loss that solves it, unless the user names another
+    least_useful: float  # superstars that score less leave once there are better
+    facts: dict[str, Any]  # entries for the result, such as the loss's name
+    summary: str  # a line that says what the search may use
+
+    def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:
+        """Writes fresh programs (`code`, `length`, `variation`). Returns the work done."""
+
+    def breed(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
+        """Like `generate`, from the parents that each child's `mother` and `father` index.
+
+        It leaves there the parents that it really used, and `NOBODY` for the others.
+        """
+
+    def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
+        """Sets `size`, `loss`, `score`, `niche` and the `FAILED` flag. Returns the work done.
+
+        It may improve a program in place, and may spend less on one that is far below
+        `high[size]`, the troop's record. Neither a program's result nor its work may depend on
+        the rest of the batch, which is split freely among tasks.
+        """
+
+    def confirm(self, programs: Programs) -> int:
+        """Like `score`, for finalists and on all cases. Only `size` and `loss` are read."""
+
+    def confirm_work(self) -> int:
+        """About how much work confirming one program is, to decide whether a task is worth it."""
+
+    def check(self, programs: Programs) -> None:
+        """Raises `InputError` unless programs that came from a file are safe to run."""
+
+    def parse(self, text: str) -> np.ndarray:
+        """The words of a program that a user wrote."""
+
+    def text(self, words: np.ndarray) -> str:
+        """A program exactly as it is."""
+
+    def answer(self, hall: Programs) -> Answer:
+        """Finishes the confirmed programs, the best of each size, and recommends one."""
+
+
+class Spec(NamedTuple):
+    """A problem as it is stored and sent to other machines: plain values and arrays."""
+
+    kind: str
+    data: dict[str, Any]
+    settings: dict[str, Any]
+
+    def build(self) -> Problem:
+        try:
+            settings = msgspec.convert(self.settings, kind_module(self.kind, "settings").Settings)
+        except msgspec.ValidationError as error:
+            raise InputError(f"the stored settings are not valid: {error}") from None
+        return kind_module(self.kind, "problem").build(self.data, settings)
+
+
+def kind_module(kind: str, name: str) -> Any:
+    """Imports part of a kind, so that only the kind in use is ever compiled."""
+    if kind not in KINDS:
+        raise unknown("kind of program", kind, KINDS)
+    return importlib.import_module(f"{KINDS[kind]}.{name}")

@@ -1,0 +1,22 @@
+"""Evolve formulas and machine code from examples."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from engine.errors import InputError
+
+if TYPE_CHECKING:
+    from islands.api import resume, run
+    from islands.outputs.result import Result
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Result", "resume", "run"]
+
+# Imported on first use, so that commands which only read a run start quickly.
+_HOMES = {"run": "islands.api", "resume": "islands.api", "Result": "islands.outputs.result"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'islands' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

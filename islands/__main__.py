@@ -1,0 +1,3 @@
+from islands.cli.main import main
+
+main()

@@ -1,0 +1,34 @@
+"""The command that repeats a run."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from islands.archipelago.checkpoint import Plan
+from islands.inputs.settings import DEFAULT_RECIPE, as_text
+
+
+def command_arguments(
+    problem: Any,
+    options: Mapping[str, Any],
+    ranges: list[str],
+    guesses: list[str],
+    recipe: str,
+    settings: Mapping[str, Any],
+) -> list[str]:
+    """A table that came from memory is written as `TABLE`."""
+    named = isinstance(problem, str | os.PathLike)
+    pairs = [(name, value) for name, value in options.items() if value is not None]
+    pairs += [("range", text) for text in ranges] + [("guess", text) for text in guesses]
+    pairs += [("recipe", recipe)] * (recipe != DEFAULT_RECIPE)
+    pairs += [("set", f"{name}={as_text(value)}") for name, value in settings.items()]
+    arguments = [] if problem is None else [os.fspath(problem) if named else "TABLE"]
+    for name, value in pairs:
+        arguments += [f"--{name.replace('_', '-')}", as_text(value)]
+    return arguments
+
+
+def repeat_command(plan: Plan, epochs: int) -> str:
+    fixed = ["--seed", plan.seed, "--islands", plan.islands, "--epochs", max(epochs, 1)]
+    return shlex.join(["islands", "run", *plan.arguments, *map(str, fixed)])

@@ -1,0 +1,159 @@
+"""Watches over a search: its deadline, its checkpoints and what the user is told."""
+
+import contextlib
+import math
+import time
+
+import llvmlite.binding
+
+import islands
+from engine.problem import Answer, Problem, Spec
+from engine.programs import unpack
+from islands.api.clock import Clock
+from islands.api.repeat import repeat_command
+from islands.archipelago.checkpoint import Checkpoint
+from islands.archipelago.coordinator import Terms
+from islands.archipelago.search import Searching
+from islands.archipelago.state import Progress
+from islands.cluster.placement import Site
+from islands.outputs.directory import Writer
+from islands.outputs.progress import Glance, Observer
+from islands.outputs.result import Result
+
+TICK = 0.1  # seconds between looks at the search
+SAVE_EVERY = 5.0  # and sooner when there is a better program
+SAVING_SHARE = 0.01  # the most of the run's time that saving may take
+
+
+class Supervisor:
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        spec: Spec,
+        problem: Problem,
+        site: Site,
+        writer: Writer | None,
+        observer: Observer,
+        clock: Clock,
+    ) -> None:
+        self.before, self.plan = checkpoint, checkpoint.plan
+        self.spec, self.problem, self.site = spec, problem, site
+        self.writer, self.observer, self.clock = writer, observer, clock
+        self.result: Result | None = None
+        self.hall: bytes | None = None  # that `answer` was made from
+        self.answer = Answer([], None)
+        self.saved_at, self.save_cost = -math.inf, 0.0
+
+    def run(self, notes: list[str]) -> Result:
+        plan, problem, site = self.plan, self.problem, self.site
+        self.observer.say(
+            f"{_count(plan.islands, 'island')} on {_count(site.workers, 'core')}, {site.description}"
+        )
+        for line in [*notes, problem.summary]:
+            self.observer.say(line)
+        terms = Terms(plan.settings, problem.width, problem.max_size, plan.stop_at, plan.epochs)
+        search = site.search(self.spec, problem, self.before.state, terms)
+        self.began = time.perf_counter()
+        try:
+            with contextlib.closing(search), contextlib.closing(self.observer):
+                self.observer.searching = True
+                stop = self._follow(search)
+                return self._publish(search, stop)
+        except KeyboardInterrupt:
+            self._amend(state="finished", stop="requested")
+            raise
+        except Exception as error:
+            self._amend(state="failed", error=str(error))
+            raise
+
+    def _follow(self, search: Searching) -> str:
+        """Returns the reason to stop. However short the limit, there is one epoch's answer."""
+        first = search.advance(0).evaluations
+        while True:
+            progress = search.advance(min(TICK, max(self._time_left(), TICK / 100)))
+            if progress.stop:
+                return progress.stop
+            if self.observer.stop_requested:
+                return "requested"
+            if progress.epochs and self._time_left() <= 0:
+                return "time"
+            if progress.epochs and (self.writer or self.observer.watching):
+                if self._is_save_due(progress):
+                    self._publish(search, None)
+                self._show(progress, first)
+
+    def _time_left(self) -> float:
+        return (self.plan.time or math.inf) - self.before.charged_seconds - self.clock.charged
+
+    def _is_save_due(self, progress: Progress) -> bool:
+        waited = self.clock.elapsed - self.saved_at
+        wanted = progress.hall != self.hall or waited >= SAVE_EVERY
+        return wanted and waited >= min(self.save_cost / SAVING_SHARE, 4 * SAVE_EVERY)
+
+    def _show(self, progress: Progress, first_evaluations: int) -> None:
+        """Only a program that is safely on disk is shown."""
+        members = sum(census.members for census in progress.censuses) or 1
+        glance = Glance(
+            seconds=self.before.seconds + self.clock.elapsed,
+            generation=max(census.generation for census in progress.censuses),
+            best=self.answer.best,
+            mean_size=sum(c.mean_size * c.members for c in progress.censuses) / members,
+            speed=(progress.evaluations - first_evaluations) / (time.perf_counter() - self.began),
+        )
+        self.observer.show(glance)
+
+    def _publish(self, search: Searching, stop: str | None) -> Result:
+        start, state = self.clock.elapsed, search.snapshot()
+        if stop:
+            search.close()
+        if state.progress.hall != self.hall:
+            self.hall = state.progress.hall
+            self.answer = self.problem.answer(unpack(self.hall, self.problem.width))
+        searched = self.clock.searched + time.perf_counter() - self.began
+        checkpoint = Checkpoint(
+            self.plan,
+            state,
+            self.before.seconds + self.clock.elapsed,
+            self.before.search_seconds + searched,
+            self.before.charged_seconds + self.clock.charged,
+        )
+        result = self._result(checkpoint, stop)
+        if self.writer:
+            self.writer.save_checkpoint(checkpoint)
+            self.writer.save_result(result)
+        self.result = result
+        self.saved_at, self.save_cost = self.clock.elapsed, self.clock.elapsed - start
+        return result
+
+    def _result(self, checkpoint: Checkpoint, stop: str | None) -> Result:
+        progress = checkpoint.state.progress
+        return Result(
+            state="finished" if stop else "running",
+            stop=stop,
+            directory=str(self.writer.path) if self.writer else None,
+            seed=self.plan.seed,
+            islands=self.plan.islands,
+            epochs=progress.epochs,
+            evaluations=progress.evaluations,
+            seconds=checkpoint.seconds,
+            search_seconds=checkpoint.search_seconds,
+            placement=self.site.placement,
+            **self.problem.facts,
+            best=self.answer.best and Result(self.answer.best),
+            front=[Result(row) for row in self.answer.front],
+            version=islands.__version__,
+            cpu=llvmlite.binding.get_host_cpu_name(),
+            command=repeat_command(self.plan, progress.epochs),
+        )
+
+    def _amend(self, **entries: str) -> None:
+        """Says on the last saved result why there will be no other."""
+        if self.writer:
+            with contextlib.suppress(OSError):
+                self.writer.save_result(
+                    Result(self.result or self._result(self.before, None), **entries)
+                )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,1 @@
+"""Islands, pools and the coordinator: plain classes that know nothing of Ray."""

@@ -1,0 +1,121 @@
+"""Choosing parents, and what their children inherit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.chance import Stream, below, choose, mix
+from engine.kernels import Floats, Ints, helper, kernel, scratch
+from engine.programs import (
+    CLEAN_PARENT,
+    FAILED,
+    NOBLE,
+    NOBODY,
+    PROMISING_PARENT,
+    Programs,
+    copy_program,
+)
+from islands.archipelago.rules import NO_SCORE
+from islands.archipelago.topology import PROMISING, SUPERSTAR
+
+SOURCES = 4
+_PROBES = 8
+
+
+class Parents(NamedTuple):
+    """The programs that an island breeds from: up to four pools, one after another."""
+
+    programs: Programs
+    starts: Ints  # by role
+    counts: Ints
+    odds: Floats
+
+
+@helper
+def _tournament(parents: Parents, source: int, entrants: int, stream: Stream) -> int:
+    infos = parents.programs.info
+    start, count = parents.starts[source], parents.counts[source]
+    winner = start + below(stream, count)
+    for _ in range(entrants - 1):
+        rival = start + below(stream, count)
+        winner = rival if infos[rival].score > infos[winner].score else winner
+    return winner
+
+
+@kernel
+def select(parents: Parents, children: Programs, entrants: int, stream: Stream) -> bool:
+    """Gives each child two parents, each the winner of a tournament within one pool.
+
+    Returns False, and gives them none, if there is nobody to breed from.
+    """
+    totals = scratch(SOURCES, np.float64)
+    total = 0.0
+    for source in range(SOURCES):
+        total += parents.odds[source] if parents.counts[source] else 0.0
+        totals[source] = total
+    for index in range(len(children.info)):
+        child = children.info[index]
+        child.mother = child.father = NOBODY
+        if total:
+            child.mother = _tournament(parents, choose(stream, totals), entrants, stream)
+            child.father = _tournament(parents, choose(stream, totals), entrants, stream)
+    return total > 0
+
+
+@helper
+def _is_new(programs: Programs, index: int, seen: Ints) -> bool:
+    """Notes a program in a table of hashes. A crowded table forgets rather than grows."""
+    code = programs.code[index]
+    key = np.uint64(1)
+    for position in range(programs.info[index].length):
+        key = (key ^ np.uint64(code[position])) * np.uint64(0x9E3779B97F4A7C15)
+        key ^= key >> np.uint64(32)
+    mark = mix(np.int64(key), 0) | 1
+    slot = 0
+    for probe in range(_PROBES):
+        slot = ((mark >> 1) + probe) & (len(seen) - 1)
+        if seen[slot] == mark:
+            return False
+        if not seen[slot]:
+            break
+    seen[slot] = mark
+    return True
+
+
+@kernel
+def drop_repeats(programs: Programs, seen: Ints) -> int:
+    """Moves the programs that were not seen before to the front, and counts them."""
+    kept = 0
+    for index in range(len(programs.info)):
+        if _is_new(programs, index, seen):
+            if kept < index:
+                copy_program(programs, index, programs, kept)
+            kept += 1
+    return kept
+
+
+@helper
+def _bequest(parents: Parents, index: int, pooled: bool) -> int:
+    """The flags that one parent passes on."""
+    flags = parents.programs.info[index].flags
+    bequest = flags & NOBLE | (0 if flags & FAILED else CLEAN_PARENT)
+    if pooled and 0 <= index - parents.starts[SUPERSTAR] < parents.counts[SUPERSTAR]:
+        bequest |= NOBLE
+    if pooled and 0 <= index - parents.starts[PROMISING] < parents.counts[PROMISING]:
+        bequest |= PROMISING_PARENT
+    return bequest
+
+
+@kernel
+def inherit(parents: Parents, children: Programs, first_id: int, pooled: bool) -> None:
+    """Names the children, and turns their parents' indices into ids, flags and a score to beat."""
+    infos = parents.programs.info
+    for index in range(len(children.info)):
+        child = children.info[index]
+        child.id, child.flags, child.parent_score = first_id + index, 0, NO_SCORE
+        for parent in (child.mother, child.father):
+            if parent != NOBODY:
+                child.flags |= _bequest(parents, parent, pooled)
+                child.parent_score = max(child.parent_score, infos[parent].score)
+        child.mother = NOBODY if child.mother == NOBODY else infos[child.mother].id
+        child.father = NOBODY if child.father == NOBODY else infos[child.father].id

@@ -1,0 +1,80 @@
+"""The settings of a search that hold for every kind of program."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from engine.setting import about
+
+Count = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
+Odds = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Work = Annotated[float, msgspec.Meta(ge=0, le=1e18)]
+
+MAX_ISLANDS = 4096
+
+
+class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    scheme: Annotated[
+        Literal["pools", "population", "random"],
+        about("what islands hold: troops of four pools, plain populations, or fresh programs"),
+    ] = "pools"
+    topology: Annotated[
+        Literal["ring", "star", "full", "none"], about("how troops or populations are joined")
+    ] = "ring"
+    evaluate: Annotated[
+        Literal["auto", "tasks"], about("on Ray, send heavy scoring out as tasks, or all scoring")
+    ] = "auto"
+    tournament: Annotated[Count, about("programs that compete to be a parent")] = 3
+    patience: Annotated[
+        Work, about("work per island spent on shrinking a good enough program before stopping")
+    ] = 0
+
+    lag: Annotated[int, about("epochs that mail takes to arrive", 1, 8)] = 2
+    first_epoch: Annotated[
+        float, about("work per island in the first epoch; a unit is about a nanosecond", 1, 1e12)
+    ] = 1e6
+    epoch_growth: Annotated[float, about("how much longer each epoch is than the last", 1, 10)] = (
+        1.1
+    )
+    longest_epoch: Annotated[float, about("work per island in later epochs", 1, 1e12)] = 1e8
+
+    population: Annotated[Count, about("programs in a plain population")] = 1000
+    elite: Annotated[float, about("share of a population that is kept as it is", 0, 0.99)] = 0.0
+    distinct: Annotated[bool, about("allow no duplicates in a generation of a population")] = True
+    generations: Annotated[int, about("stop after so many generations; 0 for no limit", 0)] = 0
+
+    pool_size: Annotated[Count, about("the most programs in a pool")] = 256
+    batch: Annotated[Count, about("children in one generation of a pool")] = 64
+    feed: Annotated[Count, about("the most programs that an island sends on each epoch")] = 64
+    promising_score: Annotated[
+        Share, about("share of the high score for its size that makes a program promising")
+    ] = 0.8
+    academy_score: Annotated[
+        Share, about("share of the high score for its size that the academy asks")
+    ] = 0.25
+    crown_margin: Annotated[
+        Share, about("relative gain in the high score that crowns a superstar")
+    ] = 0.02
+    restart_after: Annotated[
+        Work, about("work per island with no crowning after which a troop restarts; 0 for never")
+    ] = 5e8
+    work_shares: Annotated[
+        tuple[Odds, Odds, Odds, Odds],
+        about("work of the superstar, promising, academy and random islands"),
+    ] = (1, 1, 1, 1)
+    superstar_parents: Annotated[
+        tuple[Odds, Odds, Odds, Odds],
+        about("odds that the superstar island draws a parent from each of those four pools"),
+    ] = (6, 2, 1, 1)
+    promising_parents: Annotated[
+        tuple[Odds, Odds, Odds, Odds], about("the same for the promising island")
+    ] = (1, 7, 1, 1)
+    academy_parents: Annotated[
+        tuple[Odds, Odds], about("the same for the academy: from itself and from the random pool")
+    ] = (4, 1)
+
+    def epoch_work(self, epoch: int) -> float:
+        """The work of an average island in an epoch."""
+        growth = self.epoch_growth ** min(epoch, 300)
+        return min(self.first_epoch * growth, self.longest_epoch)

@@ -1,0 +1,29 @@
+"""The commands that list what is built in: `problems` and `settings`."""
+
+import click
+
+from engine.problem import KINDS
+from islands.cli.printing import emit, json_option
+from islands.inputs import builtin
+from islands.outputs.summary import table
+
+
+@click.command()
+@json_option
+def problems(as_json: bool) -> None:
+    """The built-in problems."""
+    known = builtin.catalogue()
+    emit(as_json, known, table(["problem", "what it asks for"], [[*row] for row in known.items()]))
+
+
+@click.command()
+@click.option("--recipe", metavar="NAME", default="pools", help="Whose defaults to show.")
+@click.option("--kind", metavar="|".join(KINDS), default="formulas", help="The kind of program.")
+@json_option
+def settings(recipe: str, kind: str, as_json: bool) -> None:
+    """Every setting, with its default and meaning."""
+    from islands.inputs.settings import as_text, describe
+
+    listed = describe(kind, recipe).values()
+    document = {s.name: {"default": s.default, "meaning": s.meaning} for s in listed}
+    emit(as_json, document, [f"{s.name} = {as_text(s.default)}\n    {s.meaning}" for s in listed])

@@ -1,0 +1,61 @@
+"""The `islands` command, and how its errors reach the user."""
+
+import os
+import sys
+
+import click
+
+import islands
+from engine.errors import InputError, unknown
+from islands.cli import catalogue, searching, viewing
+from islands.outputs.summary import printable
+
+FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(islands.__version__, prog_name="islands")
+def commands() -> None:
+    """Evolve programs from examples. Try `islands run cubic`."""
+
+
+for command in (
+    searching.run,
+    searching.resume,
+    viewing.status,
+    viewing.show,
+    catalogue.problems,
+    catalogue.settings,
+):
+    commands.add_command(command)
+
+
+def main() -> None:
+    # Nothing here uses BLAS threads, and starting them slows every command.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        sys.exit(commands.main(prog_name="islands", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.UsageError as error:
+        _fail(_usage_message(error), BAD_INPUT)
+    except InputError as error:
+        _fail(str(error), BAD_INPUT)
+    except (OSError, RuntimeError, MemoryError) as error:
+        if isinstance(error, click.Abort):
+            sys.exit(INTERRUPTED)
+        _fail(str(error) or type(error).__name__, FAILURE)
+
+
+def _usage_message(error: click.UsageError) -> str:
+    if isinstance(error, click.NoSuchOption) and error.ctx:
+        options = [name for parameter in error.ctx.command.params for name in parameter.opts]
+        return str(unknown("option", error.option_name, [o for o in options if o.startswith("--")]))
+    if isinstance(error, click.NoSuchCommand):
+        return str(unknown("command", error.command_name, commands.commands))
+    return error.format_message()
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo(f"islands: {printable(message)}", err=True)
+    sys.exit(status)

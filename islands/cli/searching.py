@@ -1,0 +1,103 @@
+"""The commands that search: `run` and `resume`."""
+
+import shlex
+import signal
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+import islands
+from engine.errors import InputError
+from islands.cli.printing import emit, json_option
+from islands.outputs.progress import Printer
+from islands.outputs.summary import front_lines, headline
+
+_SIGNALLED = 128  # plus the signal's number is the exit status
+
+
+class _Terminal(Printer):
+    """Turns the first Ctrl-C or SIGTERM into a request to stop."""
+
+    command = True
+    status = 0
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.began = time.perf_counter()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._on_signal)
+
+    def _on_signal(self, number: int, _: Any) -> None:
+        self.status = self.status or _SIGNALLED + number
+        self.stop_requested = True
+        if not self.searching:
+            sys.exit(self.status)
+
+
+def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
+    for option in (
+        json_option,
+        click.option("--address", help="Run on Ray: auto, local (a private one) or HOST:PORT."),
+        click.option("--workers", type=int, help="Cores to use; 1 stays in this process."),
+        click.option("--stop-at", metavar="LOSS", help="The loss that is good enough, or never."),
+        click.option("--epochs", type=int, help="Limit in work, which repeats exactly."),
+        click.option("--time", metavar="DURATION", help="Limit such as 500ms, 10s, 5m or 8h."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("problem", required=False)
+@click.option("--target", metavar="NAME", help="The column to explain; by default the last.")
+@click.option("--columns", metavar="A,B", help="The inputs; by default all other numeric columns.")
+@click.option("--exclude", metavar="A,B", help="Columns to leave out.")
+@click.option("--formula", help="Make the cases from a known formula, in place of PROBLEM.")
+@click.option(
+    "--range", multiple=True, metavar="X=START:STOP:STEP", help="A variable of --formula."
+)
+@click.option("--seed", type=int, help="Drawn and recorded if not given.")
+@click.option("--recipe", metavar="NAME", help="pools (the default), classic, mutant or random.")
+@click.option("--islands", type=int, help="How many; for pools a multiple of four.")
+@click.option("--operators", metavar="A,B", help="What programs are made of, such as add,mul,sin.")
+@click.option("--max-size", type=int, help="The largest program to consider.")
+@click.option("--guess", multiple=True, metavar="PROGRAM", help="A program to start from.")
+@click.option("--loss", metavar="NAME", help="How errors are measured; by default squared.")
+@click.option("--set", multiple=True, metavar="KEY=VALUE", help="Any of `islands settings`.")
+@click.option("--config", metavar="FILE.toml", help="A file of settings.")
+@click.option("--out", metavar="DIR", help="The run directory; by default a new one under runs/.")
+@_shared_options
+def run(as_json: bool, set: tuple[str, ...], **options: Any) -> int:
+    """Search for a program.
+
+    PROBLEM is a CSV file or one of `islands problems`. With neither --time nor --epochs, the
+    search lasts at most 60 s.
+    """
+    for pair in set:
+        if "=" not in pair:
+            raise InputError(f"--set takes KEY=VALUE, not {pair!r}")
+    settings = {key.strip(): value.strip() for key, _, value in (p.partition("=") for p in set)}
+    return _search("run", as_json, set=settings, **options)
+
+
+@click.command()
+@click.argument("directory")
+@_shared_options
+def resume(as_json: bool, **options: Any) -> int:
+    """Finish a run's budget, or go on for --time or --epochs more."""
+    return _search("resume", as_json, **options)
+
+
+def _search(call: str, as_json: bool, **options: Any) -> int:
+    terminal = _Terminal()
+    given = {name: value for name, value in options.items() if value is not None}
+    result = getattr(islands, call)(**given, progress=terminal)
+    terminal.say(f"{headline(result)} Saved in {result.directory}")
+    emit(as_json, result, front_lines(result))
+    if result.stop == "requested":
+        terminal.say(f"To carry on: islands resume {shlex.quote(result.directory)}")
+    terminal.say(f"To repeat: {result.command}")
+    return terminal.status

@@ -1,0 +1,82 @@
+"""The commands that read a run directory: `status` and `show`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from engine.errors import InputError
+from islands.cli.printing import emit, json_option
+from islands.outputs.result import read_result
+from islands.outputs.summary import front_lines, headline, table
+
+_directory = click.argument("directory", type=click.Path(path_type=Path))
+
+
+@click.command()
+@_directory
+@json_option
+def status(directory: Path, as_json: bool) -> None:
+    """One look at a run, live or finished."""
+    result = read_result(directory)
+    emit(as_json, result, [headline(result), *front_lines(result)])
+
+
+@click.command()
+@_directory
+@click.option("--size", type=int, help="Only that row of the front, in full.")
+@click.option("--raw", is_flag=True, help="The best programs as they evolved, unsimplified.")
+@click.option("--pool", metavar="NAME", help="superstar, promising, academy, random or population.")
+@click.option("--records", is_flag=True, help="Each program that was once the best.")
+@click.option("--history", is_flag=True, help="Best and mean loss and mean size by generation.")
+@json_option
+def show(
+    directory: Path,
+    size: int | None,
+    raw: bool,
+    pool: str | None,
+    records: bool,
+    history: bool,
+    as_json: bool,
+) -> None:
+    """The front, a pool's members, or how the best came about."""
+    if sum([raw, pool is not None, records, history]) > 1:
+        raise InputError("choose one of --raw, --pool, --records and --history")
+    if not (raw or pool is not None or records or history):
+        result = read_result(directory)
+        if size is not None:
+            result["best"] = _of_size(result.front, size)[0]
+        emit(as_json, result, front_lines(result) if size is None else [result.best.program])
+        return
+
+    from islands.outputs import members
+    from islands.outputs.directory import load
+
+    stored = load(directory)
+    if stored.damage:
+        click.echo(f"{stored.damage}; using the checkpoint before it", err=True)
+    if pool is not None:
+        name, rows = "members", members.pool_members(stored, pool)
+    elif records:
+        name, rows = "records", members.record_holders(stored)
+    elif history:
+        name, rows = "history", members.history(stored)
+    else:
+        name, rows = "front", members.raw_front(stored)
+    if size is not None:
+        rows = _of_size(rows, size)
+    cells = [[_cell(value) for value in row.values()] for row in rows]
+    emit(as_json, {name: rows}, table(list(rows[0]), cells) if rows else [f"No {name} yet."])
+
+
+def _of_size(rows: list[Any], size: int) -> list[Any]:
+    if found := [row for row in rows if row.get("size") == size]:
+        return found
+    sizes = ", ".join(map(str, sorted({row["size"] for row in rows if "size" in row})))
+    raise InputError(f"no program has size {size}; the sizes are {sizes or 'none'}")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(str, value)) or "-"
+    return f"{value:.6g}" if isinstance(value, float) else "-" if value is None else str(value)

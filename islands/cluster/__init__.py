@@ -1,0 +1,1 @@
+"""Where islands run. The only package that imports Ray."""

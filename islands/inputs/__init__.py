@@ -1,0 +1,1 @@
+"""Tables, built-in problems and settings, checked before any work starts."""

@@ -1,0 +1,60 @@
+"""Decides what the user's PROBLEM is, and reads it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from engine.errors import InputError, unknown
+from islands.inputs import builtin
+from islands.inputs.table import from_mapping, read_table
+
+
+class Source(NamedTuple):
+    name: str  # for its run directory
+    kind: str
+    data: dict[str, Any]
+    notes: list[str]  # what was read, and what was left out
+
+
+def read_problem(
+    problem: Any,
+    target: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    formula: str | None = None,
+    ranges: Sequence[str] = (),
+) -> Source:
+    if (problem is None) == (formula is None):
+        raise InputError(
+            "give either a problem (a table, or one of `islands problems`) or --formula"
+        )
+    if ranges and formula is None:
+        raise InputError("--range goes with --formula")
+    name = "formula"
+    if isinstance(problem, str) and problem in builtin.FORMULAS:
+        name, formula, ranges = problem, builtin.FORMULAS[problem][0], builtin.FORMULAS[problem][1:]
+    elif isinstance(problem, str | os.PathLike):
+        path = _existing(Path(problem))
+        name, table = path.stem, read_table(path)
+    elif hasattr(problem, "items"):
+        name, table = "table", from_mapping(problem)
+    elif formula is None:
+        raise InputError("a problem is a name, a path, a DataFrame or a dictionary of columns")
+
+    from islands.inputs import regression  # only the kind in use is imported, and so compiled
+
+    if formula is not None:
+        table = regression.from_formula(formula, ranges)
+    return Source(name, "formulas", *regression.from_columns(table, target, columns, exclude))
+
+
+def _existing(path: Path) -> Path:
+    if path.is_dir():
+        raise InputError(f"{path} is a directory; to carry on a run, use `islands resume`")
+    if path.exists():
+        return path
+    files = [str(file) for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
+    if path.suffix:
+        raise unknown("file", str(path), files)
+    raise unknown("problem", str(path), builtin.catalogue())

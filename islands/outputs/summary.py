@@ -1,0 +1,70 @@
+"""Results as lines of plain text."""
+
+import re
+from typing import Any
+
+_LONG_NUMBER = re.compile(r"(?<![\w.])\d+\.\d{7,}(?:e[-+]?\d+)?")
+_STOPS = {
+    "solved": "Solved",
+    "time": "Reached the time limit",
+    "epochs": "Reached the limit in work",
+    "requested": "Stopped on request",
+}
+_DIGITS = 6
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelt out, so that a terminal only shows it."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def shorten(program: str) -> str:
+    return _LONG_NUMBER.sub(lambda number: f"{float(number[0]):.{_DIGITS}g}", program)
+
+
+def one_line(program: str) -> str:
+    return shorten(program).strip().replace("\n", "; ")
+
+
+def table(headings: list[str], rows: list[list[str]]) -> list[str]:
+    """Aligned columns. The last may be of any length and run over several lines."""
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)][:-1]
+    lines = []
+    for *cells, last in [headings, *rows]:
+        lead = "".join(f"{cell:<{width}}  " for cell, width in zip(cells, widths, strict=True))
+        lines.append((lead + last.strip().replace("\n", "\n" + " " * len(lead))).rstrip())
+    return lines
+
+
+def headline(result: dict[str, Any]) -> str:
+    state = _STOPS[result["stop"]] if result["state"] == "finished" else result["state"].title()
+    cause = f" ({result['error']})" if "error" in result else ""
+    return (
+        f"{state}{cause} after {result['epochs']:,} epochs, {result['evaluations']:,} evaluations"
+        f" and {result['search_seconds']:.3g} s of search."
+    )
+
+
+def front_lines(result: dict[str, Any]) -> list[str]:
+    """The front, and below it the recommended program in full."""
+    best = result["best"]
+    if best is None:
+        return ["No program has run without error yet."]
+    rows = [
+        ["*" * (row == best), str(row["size"]), f"{row['loss']:.4g}", shorten(row["program"])]
+        for row in result["front"]
+    ]
+    rounded = any(shorten(row["program"]) != row["program"] for row in result["front"])
+    heading = f"program (constants shown to {_DIGITS} digits)" if rounded else "program"
+    renamed = [
+        f"{name} is the column {column!r}"
+        for name, column in result.get("variables", {}).items()
+        if name != column
+    ]
+    return [
+        *table(["", "size", "loss", heading], rows),
+        *renamed,
+        "",
+        f"Recommended (size {best['size']}, loss {best['loss']:.4g}):",
+        best["program"],
+    ]
