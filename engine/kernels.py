@@ -22,7 +22,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import CPUDispatcher
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_cast
 from numba.np.arrayobj import populate_array
 
 Ints = Annotated[np.ndarray, types.int64[::1]]
@@ -84,7 +84,7 @@ def _digest(module: str) -> str:
     imported = [
         parent if not _ROOT.joinpath(*parent.split(".")).is_dir() else f"{parent}.{name}"
         for parent, wrapped, inline in _IMPORT.findall(source)
-        for name in re.findall(r"\w+", wrapped or inline)
+        for name in re.findall(r"(\w+)(?: as \w+)?", wrapped or inline)
     ]
     return hashlib.sha256("".join([source, *map(_digest, imported)]).encode()).hexdigest()[:16]
 
@@ -117,6 +117,12 @@ def load_kernels() -> None:
     """Readies every kernel imported so far, from the cache if it is there."""
     for compiled in _kernels:
         compiled.load()
+
+
+@lower_cast(types.NestedArray, types.Array)
+def _field_as_array(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    """An array field of a record is laid out like any array, but Numba lacks the conversion."""
+    return value
 
 
 @intrinsic(prefer_literal=True)

@@ -47,7 +47,8 @@ class Problem(Protocol):
     def breed(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
         """Like `generate`, from the parents that each child's `mother` and `father` index.
 
-        It leaves there the parents that it really used, and `NOBODY` for the others.
+        It leaves there the parents that it really used, and `NOBODY` for the others. A child's
+        `id` indexes a member drawn at random, for variations that want no selection.
         """
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:

@@ -46,6 +46,7 @@ def _tournament(parents: Parents, source: int, entrants: int, stream: Stream) ->
 def select(parents: Parents, children: Programs, entrants: int, stream: Stream) -> bool:
     """Gives each child two parents, each the winner of a tournament within one pool.
 
+    Its `id`, not yet in use, gets a member drawn at random.
     Returns False, and gives them none, if there is nobody to breed from.
     """
     totals = scratch(SOURCES, np.float64)
@@ -58,7 +59,9 @@ def select(parents: Parents, children: Programs, entrants: int, stream: Stream) 
         child.mother = child.father = NOBODY
         if total:
             child.mother = _tournament(parents, choose(stream, totals), entrants, stream)
-            child.father = _tournament(parents, choose(stream, totals), entrants, stream)
+            source = choose(stream, totals)
+            child.father = _tournament(parents, source, entrants, stream)
+            child.id = _tournament(parents, source, 1, stream)
     return total > 0
 
 

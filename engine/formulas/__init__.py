@@ -1,0 +1,1 @@
+"""Formulas: expression trees that explain a table of numbers."""

@@ -1,0 +1,26 @@
+"""How a table lies in memory: a row for each input, then the target, then the weights.
+
+Cases are padded to whole lanes with copies of the first that weigh nothing.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.formulas.lanes import WIDTH
+from engine.kernels import aligned
+
+TARGET, WEIGHT = -2, -1
+MAX_COLUMNS = 10_000
+
+
+def lay_out(
+    inputs: Sequence[np.ndarray] | np.ndarray, target: np.ndarray, weights: np.ndarray | float = 1
+) -> np.ndarray:
+    """A weight multiplies a case's error before it is squared."""
+    rows = len(target)
+    table = aligned(len(inputs) + 2, -(-rows // WIDTH) * WIDTH)
+    for row, values in zip(table, [*inputs, target], strict=False):
+        row[:rows], row[rows:] = values, values[0]
+    table[WEIGHT, :rows] = weights
+    return table

@@ -1,0 +1,48 @@
+"""Working memory that is too large for a thread's stack. Compiled code gets it as one pointer."""
+
+import threading
+from typing import Annotated, Any
+
+import numba
+import numpy as np
+
+from engine.formulas.lanes import WIDTH
+from engine.formulas.nodes import MAX_NODES
+from engine.kernels import aligned
+
+BLOCK = 256  # rows evaluated at a time
+# A stride that is no power of two spreads short rows over the whole cache.
+STRIDE = BLOCK + WIDTH // 2
+MAX_FREE = 31  # constants fitted at once
+SIDE = MAX_FREE + 1  # of a triangle that has the residuals as its last column
+MAX_TERMS = 256
+TERM_NODES = 24
+
+_DESK = np.dtype(
+    [
+        ("tape", float, ((MAX_NODES + 1) * BLOCK,)),  # the nodes' values on a block of rows
+        ("slopes", float, (MAX_NODES, STRIDE)),  # of the weighted formula in each node's value
+        ("columns", float, (SIDE + 2, STRIDE)),  # of a least-squares problem
+        ("term_values", float, (MAX_TERMS, STRIDE)),  # the palette
+        ("candidates", float, (2 * MAX_TERMS, STRIDE)),  # columns made from it
+        ("terms", int, (MAX_TERMS, TERM_NODES)),
+        ("term_lengths", int, (MAX_TERMS,)),
+        ("term_keys", float, (MAX_TERMS,)),
+        ("term_means", float, (MAX_TERMS,)),
+        ("term_spreads", float, (MAX_TERMS,)),
+        ("addresses", int, (MAX_NODES,)),  # of each node's values
+        ("term_count", int),
+        ("spent", int),  # work
+    ],
+    align=True,
+)
+Desk = Annotated[Any, numba.from_dtype(_DESK)]
+
+_own = threading.local()
+
+
+def desk() -> Any:
+    """This thread's desk. Nothing on it outlives the kernel call that put it there."""
+    if not hasattr(_own, "desk"):
+        _own.desk = aligned(1, _DESK.itemsize // 8).view(_DESK)[0, 0]
+    return _own.desk

@@ -1,0 +1,87 @@
+"""A formula as nested tuples, for the Python code that reads, prints and tidies it."""
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.formulas import nodes
+from engine.formulas.nodes import CONSTANT, VARIABLE
+from engine.formulas.operators import OPERATORS, SQUARE
+
+
+class Expression(NamedTuple):
+    code: int
+    children: tuple["Expression", ...] = ()
+    value: float = 0  # of a constant; a variable's column
+
+
+def constant(value: float) -> Expression:
+    return Expression(CONSTANT, (), float(value))
+
+
+def variable(column: int) -> Expression:
+    return Expression(VARIABLE, (), column)
+
+
+def call(code: int, *children: Expression) -> Expression:
+    return Expression(code, children)
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """Its nodes in postfix order."""
+    pending, reverse = [expression], []
+    while pending:
+        reverse.append(node := pending.pop())
+        pending += node.children
+    return reversed(reverse)
+
+
+def size(expression: Expression) -> int:
+    return sum(1 + (node.code == SQUARE) for node in walk(expression))
+
+
+def to_tree(expression: Expression) -> np.ndarray:
+    words: list[int] = []
+    spans: list[int] = []
+    for code, children, value in walk(expression):
+        span = 1 + sum(spans.pop() for _ in children)
+        spans.append(span)
+        if code == CONSTANT:
+            words += struct.unpack("q", struct.pack("d", value))
+        else:
+            fields = len(children) << nodes.ARITY_SHIFT | int(value) << nodes.COLUMN_SHIFT
+            words.append(nodes.TAG << nodes.TAG_SHIFT | fields | span << nodes.SPAN_SHIFT | code)
+    return np.array(words, np.int64)
+
+
+def from_tree(tree: np.ndarray) -> Expression:
+    stack: list[Expression] = []
+    for word, value in zip(tree.tolist(), tree.view(float).tolist(), strict=True):
+        code = word & nodes.CODE_MASK
+        if word >> nodes.TAG_SHIFT != nodes.TAG:
+            stack.append(Expression(CONSTANT, (), value))
+        elif code == VARIABLE:
+            stack.append(variable(word >> nodes.COLUMN_SHIFT & nodes.FIELD_MASK))
+        else:
+            arity = OPERATORS[code].arity
+            stack[-arity:] = [Expression(code, tuple(stack[-arity:]))]
+    return stack[-1]
+
+
+def check_tree(tree: np.ndarray, columns: int) -> None:
+    """Raises `InputError` unless the words are one formula, with every field right."""
+    try:
+        expression = from_tree(tree)
+        sound = np.array_equal(to_tree(expression), tree) and all(
+            node.value < columns
+            if node.code == VARIABLE
+            else node.code == CONSTANT or len(node.children) == OPERATORS[node.code].arity
+            for node in walk(expression)
+        )
+    except IndexError:
+        sound = False
+    if not sound:
+        raise InputError("a stored formula is malformed")

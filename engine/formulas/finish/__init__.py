@@ -1,0 +1,1 @@
+"""From the best formulas that the search found to the ones that users are shown."""

@@ -1,0 +1,62 @@
+"""Rewritings that only a final answer is worth."""
+
+import functools
+
+import numpy as np
+
+from engine.formulas.evaluate import values_on
+from engine.formulas.expression import Expression, call, constant, to_tree, walk
+from engine.formulas.nodes import CONSTANT, VARIABLE
+from engine.formulas.operators import ADD, DIV, MUL, NEG, PDIV, POW, SQUARE, SUB
+
+_HIGHEST_DEGREE = 12
+
+
+def unprotect(expression: Expression, table: np.ndarray) -> Expression:
+    """Plain division wherever protection makes no difference on the data."""
+    children = tuple([unprotect(child, table) for child in expression.children])
+    if expression.code != PDIV:
+        return expression._replace(children=children)
+    zero = values_on(to_tree(children[1]), table) == 0
+    return constant(1) if zero.all() else Expression(PDIV if zero.any() else DIV, children)
+
+
+def expand(expression: Expression) -> Expression | None:
+    """A polynomial in one variable as a sum of powers, or None if it is no such thing."""
+    variables = {node for node in walk(expression) if node.code == VARIABLE}
+    with np.errstate(all="ignore"):
+        coefficients = _coefficients(expression) if len(variables) == 1 else None
+    if coefficients is None or not np.isfinite(coefficients).all():
+        return None
+    (x,) = variables
+    terms = [
+        functools.reduce(functools.partial(call, MUL), [x] * power, constant(coefficient))
+        for power, coefficient in enumerate(coefficients)
+    ]
+    return functools.reduce(functools.partial(call, ADD), terms)
+
+
+def _coefficients(expression: Expression) -> np.ndarray | None:
+    """By rising power."""
+    code, children, value = expression
+    if not children:
+        return np.array([value] if code == CONSTANT else [0.0, 1.0])
+    if code not in (ADD, SUB, MUL, DIV, POW, SQUARE, NEG):
+        return None
+    parts = [part for child in children if (part := _coefficients(child)) is not None]
+    if len(parts) < len(children):
+        return None
+    a, b = parts[0], parts[-1]
+    if code in (ADD, SUB):
+        result = np.zeros(max(len(a), len(b)))
+        result[: len(a)] = a
+        result[: len(b)] += b if code == ADD else -b
+    elif code in (MUL, SQUARE):
+        result = np.convolve(a, b)
+    elif code == NEG or (code == DIV and len(b) == 1):
+        result = -a if code == NEG else a / b
+    elif code == POW and len(b) == 1 and b[0] in range(1, _HIGHEST_DEGREE + 1):
+        result = functools.reduce(np.convolve, [a] * int(b[0]))
+    else:
+        return None
+    return result if len(result) <= _HIGHEST_DEGREE + 1 else None

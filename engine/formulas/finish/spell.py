@@ -1,0 +1,66 @@
+"""Writes a simplified formula as a person would: `3*x**2/4`, not `0.75*(x**2)`."""
+
+import functools
+import math
+
+from engine.formulas.expression import Expression, call, constant
+from engine.formulas.finish.snap import Exact
+from engine.formulas.nodes import CONSTANT
+from engine.formulas.operators import DIV, MUL, NEG, POW, SQRT, SQUARE
+
+Factors = list[Expression]
+_PI = constant(math.pi)
+
+
+def spell(expression: Expression, exact: dict[float, Exact]) -> Expression:
+    code, children, _ = expression
+    if code == POW and children[1].code == CONSTANT:
+        return call(POW, spell(children[0], exact), children[1])
+    if code not in (MUL, DIV, CONSTANT):
+        return expression._replace(children=tuple([spell(child, exact) for child in children]))
+    above: Factors = []
+    below: Factors = []
+    _flatten(expression, above, below)
+    coefficient = above.pop(0).value if above[0].code == CONSTANT else 1.0
+    top, bottom = _spell_number(abs(coefficient), exact)
+    above = top + [spell(factor, exact) for factor in above] or [constant(1)]
+    below = bottom + [spell(factor, exact) for factor in below]
+    if coefficient < 0:
+        plain = above[0].code == CONSTANT and above[0] != _PI
+        above[0] = constant(-above[0].value) if plain else call(NEG, above[0])
+    return _quotient(above, below)
+
+
+def _flatten(expression: Expression, above: Factors, below: Factors) -> None:
+    if expression.code in (MUL, DIV):
+        _flatten(expression.children[0], above, below)
+        _flatten(
+            expression.children[1], *((above, below) if expression.code == MUL else (below, above))
+        )
+    else:
+        above.append(expression)
+
+
+def _spell_number(size: float, exact: dict[float, Exact]) -> tuple[Factors, Factors]:
+    """Its factors above and below the line."""
+    form = exact.get(size, Exact(size, 0, size))
+    top = [constant(abs(form.numerator))] if abs(form.numerator) != 1 else []
+    bottom = [constant(form.denominator)] if form.denominator != 1 else []
+    if form.pi_power:
+        (top if form.pi_power > 0 else bottom).append(
+            _PI if abs(form.pi_power) == 1 else call(SQUARE, _PI)
+        )
+    if form.root == 1:
+        return top, bottom
+    return (
+        ([call(SQRT, _quotient(top, bottom))], [])
+        if top
+        else ([], [call(SQRT, _quotient(bottom, []))])
+    )
+
+
+def _quotient(above: Factors, below: Factors) -> Expression:
+    top, *bottom = (
+        functools.reduce(functools.partial(call, MUL), side) for side in (above, below) if side
+    )
+    return call(DIV, top, *bottom) if bottom else top

@@ -1,0 +1,123 @@
+"""A formula is a row of words in postfix order, one word a node.
+
+A constant is its own bits. Any other node is a NaN whose spare bits hold its code, its arity, the
+length of its subtree and, for a variable, its column. So a subtree is one slice of one array.
+"""
+
+import numpy as np
+
+from engine.formulas.operators import BINARY, SQUARE
+from engine.kernels import Ints, as_float, as_word, helper
+from engine.programs import copy_words
+
+Tree = Ints  # exactly as long as the formula
+
+MAX_NODES = 255
+ROOM = 1024  # words in a buffer where a tree is put together, and may be too long for a while
+CONSTANT, VARIABLE = 254, 255  # codes, beside those of the operators
+
+TAG = 0x7FFC
+TAG_SHIFT, ARITY_SHIFT, COLUMN_SHIFT, SPAN_SHIFT = 48, 40, 24, 8
+CODE_MASK, FIELD_MASK = 0xFF, 0xFFFF
+
+
+@helper
+def code_of(node: int) -> int:
+    return node & CODE_MASK if node >> TAG_SHIFT == TAG else CONSTANT
+
+
+@helper
+def is_constant(node: int) -> bool:
+    return node >> TAG_SHIFT != TAG
+
+
+@helper
+def arity_of(node: int) -> int:
+    return node >> ARITY_SHIFT & CODE_MASK if node >> TAG_SHIFT == TAG else 0
+
+
+@helper
+def span_of(node: int) -> int:
+    """The number of nodes in its subtree."""
+    return node >> SPAN_SHIFT & FIELD_MASK if node >> TAG_SHIFT == TAG else 1
+
+
+@helper
+def column_of(node: int) -> int:
+    return node >> COLUMN_SHIFT & FIELD_MASK
+
+
+@helper
+def variable(column: int) -> int:
+    return TAG << TAG_SHIFT | column << COLUMN_SHIFT | 1 << SPAN_SHIFT | VARIABLE
+
+
+@helper
+def start_of(tree: Ints, root: int) -> int:
+    return root + 1 - span_of(tree[np.uint64(root)])
+
+
+@helper
+def first_child(tree: Ints, root: int) -> int:
+    """The last child is always at `root - 1`."""
+    return start_of(tree, root - 1) - 1 if arity_of(tree[np.uint64(root)]) == 2 else root - 1
+
+
+@helper
+def value_at(tree: Ints, index: int) -> float:
+    """A constant's value; NaN for any other node."""
+    return as_float(tree[np.uint64(index)])
+
+
+@helper
+def size_of(tree: Tree) -> int:
+    """Operators, names and numbers in its text, where a square is written `**2`."""
+    size = len(tree)
+    for node in tree:
+        size += code_of(node) == SQUARE
+    return size
+
+
+# Each `push` appends to the first `end` words of a buffer, and returns the new end.
+
+
+@helper
+def push(out: Ints, end: int, code: int) -> int:
+    """An operator, over the one or two subtrees before it."""
+    arity = 1 + (BINARY >> code & 1)
+    start = start_of(out, end - 1)
+    start = start_of(out, start - 1) if arity == 2 else start
+    out[end] = TAG << TAG_SHIFT | arity << ARITY_SHIFT | (end + 1 - start) << SPAN_SHIFT | code
+    return end + 1
+
+
+@helper
+def push_constant(out: Ints, end: int, value: float) -> int:
+    out[end] = as_word(value if value == value else np.nan)
+    return end + 1
+
+
+@helper
+def push_node(out: Ints, end: int, node: int) -> int:
+    """A node from another tree, whose children may have changed."""
+    if arity_of(node):
+        return push(out, end, code_of(node))
+    out[end] = node
+    return end + 1
+
+
+@helper
+def push_subtree(out: Ints, end: int, tree: Ints, root: int) -> int:
+    return copy_words(tree, start_of(tree, root), root + 1, out, end)
+
+
+@helper
+def splice(tree: Tree, root: int, graft: Tree, out: Ints) -> int:
+    """Writes `tree` with `graft` in place of a subtree, and returns the length."""
+    start = start_of(tree, root)
+    end = copy_words(graft, 0, len(graft), out, copy_words(tree, 0, start, out, 0))
+    growth = end - root - 1
+    for index in range(root + 1, len(tree)):
+        is_ancestor = start_of(tree, index) <= start
+        out[np.uint64(index + growth)] = tree[index] + (growth << SPAN_SHIFT) * is_ancestor
+    return len(tree) + growth

@@ -1,0 +1,158 @@
+"""A palette is a few dozen distinct small terms with their values, drawn anew for each child.
+
+Guided breeding tries every term of it against the residuals, at a few nanoseconds each.
+"""
+
+import math
+
+import numpy as np
+
+from engine.chance import Stream, below, choose, uniform
+from engine.formulas.cases import TARGET
+from engine.formulas.constants import push_factor
+from engine.formulas.desk import TERM_NODES, Desk
+from engine.formulas.evaluate import forward
+from engine.formulas.grammar import Grammar, allows
+from engine.formulas.lanes import assign, dot, lanesum
+from engine.formulas.nodes import (
+    ROOM,
+    VARIABLE,
+    Tree,
+    arity_of,
+    code_of,
+    push,
+    push_constant,
+    push_node,
+    span_of,
+    start_of,
+    variable,
+)
+from engine.formulas.operators import ABS, ADD, BINARY, DIV, LOG, MUL, POW, SQRT, SQUARE, SUB
+from engine.kernels import FrozenTable, Ints, helper, scratch
+from engine.programs import copy_words
+
+_SEED_VARIABLES = 10
+_SCALE_FREE = (SQUARE, SQRT, LOG, ABS)  # scaling their argument changes nothing that matters
+_EXPONENTS = (3.0, 3.0, 4.0, 1.5, -0.5)
+
+_total = lanesum(lambda total, a: total + a)
+_scatter = lanesum(lambda total, a, mean: (a - mean).times_plus(a - mean, total))
+
+
+@helper
+def push_term(out: Ints, end: int, term: int, desk: Desk) -> int:
+    return copy_words(desk.terms[term], 0, desk.term_lengths[term], out, end)
+
+
+@helper
+def offer(tree: Tree, table: FrozenTable, desk: Desk) -> None:
+    """Adds a term, unless it is long, constant, not finite or a multiple of one that is there."""
+    slot, rows = desk.term_count, table.shape[1]
+    if len(tree) > TERM_NODES:
+        return
+    values = desk.term_values[slot]
+    assign(values, rows, forward(tree, table, 0, rows, desk))
+    energy, mean = dot(rows, values, values), _total(rows, values) / rows
+    scatter = _scatter(rows, values, mean)
+    desk.spent += 50
+    if not (1e-200 < energy < 1e200 and scatter > 1e-20 * energy):
+        return
+    key = abs(dot(rows, values, table[TARGET]) / math.sqrt(energy)) * (2 + scatter / energy)
+    repeats = 0
+    for term in range(slot):
+        repeats += abs(desk.term_keys[term] - key) < 1e-13 * key
+    if not repeats:
+        desk.term_keys[slot], desk.term_means[slot] = key, mean
+        desk.term_spreads[slot] = math.sqrt(scatter / rows)
+        desk.term_lengths[slot] = copy_words(tree, 0, len(tree), desk.terms[slot], 0)
+        desk.term_count += 1
+
+
+@helper
+def seed_variables(
+    parent: Tree, grammar: Grammar, table: FrozenTable, stream: Stream, desk: Desk
+) -> None:
+    """Starts a palette with the variables; of very many, the parent's and a few others."""
+    leaf = scratch(1, np.int64)
+    desk.term_count = 0
+    if grammar.columns > _SEED_VARIABLES:
+        for index in range(len(parent)):
+            if code_of(parent[index]) == VARIABLE:
+                offer(parent[index : index + 1], table, desk)
+    for column in range(min(grammar.columns, max(_SEED_VARIABLES - desk.term_count, 3))):
+        drawn = below(stream, grammar.columns)
+        leaf[0] = variable(drawn if grammar.columns > _SEED_VARIABLES else column)
+        offer(leaf, table, desk)
+
+
+@helper
+def seed_subtrees(parent: Tree, most: int, table: FrozenTable, stream: Stream, desk: Desk) -> None:
+    for index in range(len(parent)):
+        if arity_of(parent[index]) and below(stream, len(parent)) < 2 * most:
+            if desk.term_count < len(desk.terms) // 2 and span_of(parent[index]) > 1:
+                offer(parent[start_of(parent, index) : index + 1], table, desk)
+
+
+@helper
+def _draw(stream: Stream, desk: Desk) -> int:
+    """Early terms are the small ones, and are drawn most."""
+    return int(desk.term_count * uniform(stream) ** 3)
+
+
+@helper
+def _jitter(stream: Stream) -> float:
+    """A factor of either sign, from a third to six."""
+    return math.exp(3 * uniform(stream) - 1.1) * (2 * below(stream, 2) - 1)
+
+
+@helper
+def _compose(grammar: Grammar, stream: Stream, out: Ints, desk: Desk) -> int:
+    """Writes an operator over earlier terms. New constants suit the magnitudes that they meet."""
+    code, first, second = (
+        choose(stream, grammar.commonness),
+        _draw(stream, desk),
+        _draw(stream, desk),
+    )
+    size = abs(desk.term_means[first]) + desk.term_spreads[first]
+    if code == DIV and not below(stream, 6):
+        return push(out, push_term(out, push_constant(out, 0, 1.0), first, desk), DIV)
+    end = push_term(out, 0, first, desk)
+    may_scale = allows(grammar, MUL)
+    if not BINARY >> code & 1:
+        if may_scale and code not in _SCALE_FREE and (below(stream, 2) or not 0.03 < size < 30):
+            reach = desk.term_spreads[first] if below(stream, 2) else size
+            end = push_factor(out, end, _jitter(stream) / reach)
+    elif code == POW and below(stream, 4):
+        end = push_constant(out, end, _EXPONENTS[below(stream, len(_EXPONENTS))])
+    elif code in (ADD, SUB) and not below(stream, 3):
+        unit = 0.03 < size < 30 and below(stream, 2)
+        end = push_constant(out, end, 1.0 if unit else 0.5 * size * _jitter(stream))
+    else:
+        end = push_term(out, end, second, desk)
+        ratio = size / (abs(desk.term_means[second]) + desk.term_spreads[second])
+        if may_scale and code in (ADD, SUB) and not 0.03 < ratio < 30:
+            end = push_factor(out, end, ratio * _jitter(stream))
+    return push(out, end, code)
+
+
+@helper
+def grow_terms(
+    count: int, grammar: Grammar, table: FrozenTable, stream: Stream, desk: Desk
+) -> None:
+    out = scratch(ROOM, np.int64)
+    for _ in range(2 * count):
+        if 0 < desk.term_count < count:
+            offer(out[: _compose(grammar, stream, out, desk)], table, desk)
+
+
+@helper
+def grow_monomials(count: int, table: FrozenTable, desk: Desk) -> None:
+    """Extends a palette of variables with their products, degree by degree."""
+    out = scratch(ROOM, np.int64)
+    variables, term = desk.term_count, 0
+    while term < desk.term_count < count:
+        for factor in range(variables):
+            if desk.term_count < count:
+                end = push_node(out, push_term(out, 0, term, desk), desk.terms[factor, 0])
+                offer(out[: push(out, end, MUL)], table, desk)
+        term += 1

@@ -1,0 +1,103 @@
+"""The settings for formulas, and the recipes that preset them."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from engine.setting import about
+
+Odds = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+Number = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    operators: Annotated[tuple[str, ...], about("what formulas are made of")] = (
+        *("add", "sub", "mul", "div", "square", "sqrt", "pow", "exp", "log"),
+        *("sin", "cos", "tanh", "arcsin", "arctan", "abs"),
+    )
+    max_size: Annotated[int, about("the most operators, names and numbers", 1, 255)] = 128
+    max_depth: Annotated[
+        int, about("an operator this far below the root is pruned to a leaf; 0 for never", 0, 255)
+    ] = 0
+    loss: Annotated[
+        Literal["squared", "absolute", "total-absolute"],
+        about("the mean squared error, the mean absolute error, or the sum of absolute errors"),
+    ] = "squared"
+    solved_below: Annotated[
+        float, about("the loss that solves it; 0 for an RMS error of 1e-12 of the target's", 0)
+    ] = 0
+    fit: Annotated[bool, about("scale, fit, prune and simplify every formula")] = True
+
+    growth: Annotated[
+        Literal["ramped", "full", "grow", "taper"],
+        about("the shape of random trees; in `taper`, operators thin out with depth"),
+    ] = "ramped"
+    first_depth: Annotated[int, about("the greatest depth of a random tree", 1, 30)] = 4
+    constants: Annotated[
+        tuple[Number, ...], about("the constants of random trees; if none, they are drawn")
+    ] = ()
+    constant_range: Annotated[Number, about("drawn constants lie within this of zero")] = 5
+
+    random_odds: Annotated[Odds, about("fresh formula: a random tree")] = 1
+    sum_odds: Annotated[Odds, about("fresh formula: a sum of terms, or a function of one")] = 4
+    product_odds: Annotated[Odds, about("fresh formula: a product of powers")] = 3
+    ratio_odds: Annotated[Odds, about("fresh formula: a ratio of two sums")] = 2
+
+    crossover_odds: Annotated[Odds, about("child: a subtree, mostly an operator, from a mate")] = 1
+    swap_odds: Annotated[Odds, about("child: one of two from swapping any two subtrees")] = 0
+    subtree_odds: Annotated[Odds, about("child: a random tree in place of a subtree")] = 0.5
+    stray_odds: Annotated[Odds, about("child: the same, of a random member, not a winner")] = 0
+    point_odds: Annotated[Odds, about("child: one node replaced")] = 1
+    constant_odds: Annotated[Odds, about("child: one constant changed")] = 0.5
+    hoist_odds: Annotated[Odds, about("child: a subtree replaced by a part of itself")] = 1
+    copy_odds: Annotated[Odds, about("child: a copy")] = 0
+    graft_odds: Annotated[
+        Odds, about("child: the term that helps most, added or multiplied in")
+    ] = 6
+    replace_odds: Annotated[Odds, about("child: the term that best replaces a subtree")] = 6
+    powers_odds: Annotated[Odds, about("child: a subtree times fitted powers of the inputs")] = 1
+    loosen_odds: Annotated[Odds, about("child: every coefficient and exponent set free")] = 1
+
+
+_UNGUIDED = dict.fromkeys(
+    (f"{name}_odds" for name in "sum product ratio graft replace powers loosen".split()), 0
+)
+_TEXTBOOK = {
+    **_UNGUIDED,
+    **dict.fromkeys(("point_odds", "constant_odds", "hoist_odds"), 0),
+    "scheme": "population",
+    "loss": "total-absolute",
+    "fit": False,
+    "first_epoch": 2e5,
+}
+RECIPES: dict[str, dict[str, Any]] = {
+    "pools": {"batch": 16, "tournament": 2},
+    "classic": {
+        **_TEXTBOOK,
+        "operators": ("add", "sub", "mul", "pdiv"),
+        "constants": (1, 2, 3, 4, 5),
+        "first_depth": 6,
+        "max_depth": 6,
+        "solved_below": 0.01,
+        "tournament": 2,
+        "elite": 0.19,
+        "crossover_odds": 80,
+        "subtree_odds": 0,
+        "stray_odds": 1,
+    },
+    "mutant": {
+        **_TEXTBOOK,
+        "operators": ("add", "sub", "mul"),
+        "growth": "taper",
+        "first_depth": 30,
+        "max_size": 255,
+        "solved_below": 0.1,
+        "tournament": 7,
+        "distinct": False,
+        "crossover_odds": 0,
+        "subtree_odds": 50,
+        "swap_odds": 25,
+        "copy_odds": 25,
+    },
+    "random": {**_UNGUIDED, "scheme": "random", "fit": False, "batch": 1024},
+}

@@ -1,0 +1,60 @@
+"""Formulas as infix text, which is Python, and as s-expressions."""
+
+import math
+from collections.abc import Sequence
+
+from engine.formulas.expression import Expression
+from engine.formulas.nodes import CONSTANT, VARIABLE
+from engine.formulas.operators import ATOM, OPERATORS, POW, POWER, SIGN, SUM
+
+# Past this, whole numbers are written as floats: Python would multiply them exactly.
+_LARGEST_WHOLE = 1e6
+
+
+def number(value: float) -> str:
+    """The shortest text that reads back as exactly this float."""
+    if value == math.pi:
+        return "pi"
+    whole = abs(value) <= _LARGEST_WHOLE and value.is_integer() and repr(value) != "-0.0"
+    return str(int(value)) if whole else repr(value)
+
+
+def infix(expression: Expression, names: Sequence[str]) -> str:
+    return _infix(expression, names)[0]
+
+
+def _infix(expression: Expression, names: Sequence[str]) -> tuple[str, int]:
+    """The text and how tightly it binds."""
+    code, children, value = expression
+    if code == VARIABLE:
+        return names[int(value)], ATOM
+    if code == CONSTANT:
+        return number(value), SIGN if math.copysign(1, value) < 0 else ATOM
+    operator, parts = OPERATORS[code], [_infix(child, names) for child in children]
+    binding = operator.binding
+
+    def operand(place: int, least: int) -> str:
+        text, own = parts[place]
+        return text if own >= least else f"({text})"
+
+    if not operator.symbol:
+        return f"{operator.name}({', '.join(text for text, _ in parts)})", ATOM
+    if binding == SIGN:
+        # A sign before a bare number would be read as part of it.
+        return "-" + (
+            f"+{parts[0][0]}" if children[0].code == CONSTANT else operand(0, POWER)
+        ), SIGN
+    if binding == POWER:
+        # `**2` is the square, so the general power of two has a decimal point.
+        exponent = operand(1, SIGN) if code == POW else ""
+        return operand(0, ATOM) + operator.symbol + ("2.0" if exponent == "2" else exponent), POWER
+    symbol = f" {operator.symbol} " if binding == SUM else operator.symbol
+    return operand(0, binding) + symbol + operand(1, binding + 1), binding
+
+
+def sexpr(expression: Expression, names: Sequence[str]) -> str:
+    if not expression.children:
+        return infix(expression, names)
+    operator = OPERATORS[expression.code]
+    head = operator.symbol if operator.binding <= SIGN else operator.name
+    return f"({' '.join([head, *[sexpr(child, names) for child in expression.children]])})"

@@ -1,0 +1,136 @@
+"""Crossover, mutation and pruning. Each writes a child to `out` and returns its length."""
+
+import math
+
+import numpy as np
+
+from engine.chance import Stream, below, normal, uniform
+from engine.formulas.generate import random_leaf, random_tree
+from engine.formulas.grammar import (
+    CROSSOVER,
+    GROW,
+    HOIST,
+    NUDGE,
+    POINT,
+    STRAY,
+    SUBTREE,
+    TAPER,
+    Grammar,
+)
+from engine.formulas.nodes import (
+    ROOM,
+    Tree,
+    arity_of,
+    first_child,
+    is_constant,
+    push,
+    push_constant,
+    push_node,
+    span_of,
+    splice,
+    start_of,
+    value_at,
+)
+from engine.formulas.operators import BINARY
+from engine.kernels import Ints, helper, scratch
+from engine.programs import copy_words
+
+_OPERATOR_POINT_ODDS = 0.9
+_TRIES = 32
+
+
+@helper
+def _crossover_point(tree: Tree, stream: Stream) -> int:
+    wants_operator = len(tree) > 1 and uniform(stream) < _OPERATOR_POINT_ODDS
+    while True:
+        point = below(stream, len(tree))
+        if (arity_of(tree[point]) > 0) == wants_operator:
+            return point
+
+
+@helper
+def cross(mother: Tree, point: int, father: Tree, donor: int, out: Ints) -> int:
+    return splice(mother, point, father[start_of(father, donor) : donor + 1], out)
+
+
+@helper
+def _mutate_subtree(tree: Tree, grammar: Grammar, stream: Stream, out: Ints) -> int:
+    shoot = scratch(ROOM, np.int64)
+    growth = TAPER if grammar.growth == TAPER else GROW
+    length = random_tree(grammar, growth, grammar.first_depth, stream, shoot)
+    return splice(tree, below(stream, len(tree)), shoot[:length], out)
+
+
+@helper
+def _mutate_point(out: Tree, grammar: Grammar, stream: Stream) -> None:
+    point = below(stream, len(out))
+    node = out[point]
+    for _ in range(_TRIES):
+        code = grammar.operators[below(stream, grammar.operator_count)]
+        if not arity_of(node):
+            out[point] = random_leaf(grammar, stream)
+        elif 1 + (BINARY >> code & 1) == arity_of(node):
+            push(out, point, code)
+        if out[point] != node:
+            return
+
+
+@helper
+def _mutate_constant(out: Tree, stream: Stream) -> None:
+    for _ in range(_TRIES):
+        point = below(stream, len(out))
+        if is_constant(out[point]):
+            factor = math.exp(normal(stream) * uniform(stream)) * (1 if below(stream, 8) else -1)
+            value = (value_at(out, point) or 1.0) * factor
+            push_constant(out, point, value if abs(value) < math.inf else 1.0)
+            return
+
+
+@helper
+def _hoist(tree: Tree, stream: Stream, out: Ints) -> int:
+    point = _crossover_point(tree, stream)
+    below_point = span_of(tree[point]) - 1
+    if not below_point:
+        return cross(tree, point, tree, point, out)
+    near = first_child(tree, point) if below(stream, 2) else point - 1
+    heir = near if below(stream, 2) else point - 1 - below(stream, below_point)
+    return cross(tree, point, tree, heir, out)
+
+
+@helper
+def vary(
+    variation: int, mother: Tree, father: Tree, grammar: Grammar, stream: Stream, out: Ints
+) -> int:
+    if variation == CROSSOVER:
+        point = _crossover_point(mother, stream)
+        return cross(mother, point, father, _crossover_point(father, stream), out)
+    if variation in (SUBTREE, STRAY):
+        return _mutate_subtree(mother, grammar, stream, out)
+    if variation == HOIST:
+        return _hoist(mother, stream, out)
+    length = copy_words(mother, 0, len(mother), out, 0)
+    if variation == POINT:
+        _mutate_point(out[:length], grammar, stream)
+    elif variation == NUDGE:
+        _mutate_constant(out[:length], stream)
+    return length
+
+
+@helper
+def prune(tree: Tree, grammar: Grammar, stream: Stream) -> int:
+    """In place, puts a random leaf for each operator at the depth limit. Returns the length."""
+    depths = scratch(ROOM, np.int64)
+    depths[len(tree) - 1] = deepest = 0
+    for index in range(len(tree) - 1, 0, -1):
+        if arity_of(tree[index]):
+            depths[first_child(tree, index)] = depths[index - 1] = depths[index] + 1
+            deepest = max(deepest, depths[index] + 1)
+    if deepest <= grammar.max_depth:
+        return len(tree)
+    end = 0
+    for index in range(len(tree)):
+        if depths[index] == grammar.max_depth and arity_of(tree[index]):
+            end = push_node(tree, end, random_leaf(grammar, stream))
+        elif depths[index] <= grammar.max_depth:
+            end = push_node(tree, end, tree[index])
+    return end
