@@ -169,6 +169,25 @@ def as_word(_: Any, value: Any) -> Any:
     return types.int64(types.float64), lambda _, b, __, args: b.bitcast(args[0], ir.IntType(64))
 
 
+@intrinsic
+def move_words(_: Any, source: Any, start: Any, target: Any, at: Any, count: Any) -> Any:
+    """Copies `count` items between arrays, which may overlap. Far quicker than a short loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        ends = []
+        for place in (2, 0):
+            array = context.make_array(signature.args[place])(context, builder, args[place])
+            ends.append(builder.gep(array.data, [args[place + 1]]))
+            if context.enable_boundscheck:
+                last = builder.add(args[place + 1], args[4])
+                cgutils.do_boundscheck(
+                    context, builder, last, builder.add(array.nitems, last.type(1))
+                )
+        cgutils.raw_memmove(builder, *ends, args[4], 8)
+
+    return types.void(source, types.int64, target, types.int64, types.int64), generate
+
+
 def aligned(rows: int, columns: int) -> np.ndarray:
     """A table of zeros that starts on a cache line, where vector loads are fastest."""
     spare = np.zeros(rows * columns + CACHE_LINE // 8)

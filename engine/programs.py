@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from engine.errors import InputError
-from engine.kernels import Ints, IntTable, helper, kernel
+from engine.kernels import Ints, IntTable, helper, kernel, move_words
 
 INFO = np.dtype(
     [
@@ -71,8 +71,7 @@ def from_words(rows: list[np.ndarray], width: int) -> Programs:
 @helper
 def copy_words(source: Ints, start: int, stop: int, target: Ints, at: int) -> int:
     """Copies `source[start:stop]` to `target[at:]`, and returns where it ends there."""
-    for offset in range(stop - start):
-        target[np.uint64(at + offset)] = source[np.uint64(start + offset)]
+    move_words(source, start, target, at, stop - start)
     return at + stop - start
 
 

@@ -6,7 +6,7 @@ from engine.chance import Stream, below, choose
 from engine.formulas.generate import fresh_tree
 from engine.formulas.grammar import CROSSOVER, GRAFT, RANDOM, STRAY, SWAP, Grammar
 from engine.formulas.nodes import ROOM, Tree, size_of
-from engine.formulas.vary import cross, prune, vary
+from engine.formulas.vary import cross, vary
 from engine.kernels import helper, kernel, scratch
 from engine.programs import NOBODY, Programs, copy_words
 
@@ -14,12 +14,8 @@ _WORK_PER_NODE = 3
 
 
 @helper
-def _deliver(
-    child: Tree, mother: Tree, children: Programs, index: int, grammar: Grammar, stream: Stream
-) -> int:
-    """Stores a child, pruned; if it is too large, its mother instead. Returns the work."""
-    if 0 < grammar.max_depth < len(child):
-        child = child[: prune(child, grammar, stream)]
+def _deliver(child: Tree, mother: Tree, children: Programs, index: int, grammar: Grammar) -> int:
+    """Stores a child or, if it is too large, its mother. Returns the work."""
     if 2 * len(child) > grammar.max_size and size_of(child) > grammar.max_size:
         child = mother
     children.info[index].length = copy_words(child, 0, len(child), children.code[index], 0)
@@ -34,7 +30,7 @@ def generate(children: Programs, grammar: Grammar, stream: Stream) -> int:
     for index in range(len(children.info)):
         variation = children.info[index].variation = choose(stream, grammar.fresh_odds)
         tree = out[: fresh_tree(grammar, first_turn + index, stream, out)]
-        work += _deliver(tree, tree, children, index, grammar, stream) * (variation == RANDOM)
+        work += _deliver(tree, tree, children, index, grammar) * (variation == RANDOM)
     return 3 * work
 
 
@@ -56,10 +52,10 @@ def breed(parents: Programs, children: Programs, grammar: Grammar, stream: Strea
         if info.variation == SWAP:
             if not twin:
                 point, donor = below(stream, len(mother)), below(stream, len(father))
-            length, twin = cross(mother, point, father, donor, out), not twin
+            length, twin = cross(mother, point, father, donor, grammar, stream, out), not twin
         else:
             length = vary(info.variation, mother, father, grammar, stream, out)
             if CROSSOVER < info.variation < GRAFT:
                 info.father = NOBODY
-        work += _deliver(out[:length], mother, children, index, grammar, stream)
+        work += _deliver(out[:length], mother, children, index, grammar)
     return work

@@ -21,6 +21,7 @@ TERM_NODES = 24
 _DESK = np.dtype(
     [
         ("tape", float, ((MAX_NODES + 1) * BLOCK,)),  # the nodes' values on a block of rows
+        ("still", float, (MAX_NODES * WIDTH,)),  # those of nodes that are the same on every row
         ("slopes", float, (MAX_NODES, STRIDE)),  # of the weighted formula in each node's value
         ("columns", float, (SIDE + 2, STRIDE)),  # of a least-squares problem
         ("term_values", float, (MAX_TERMS, STRIDE)),  # the palette
@@ -31,6 +32,7 @@ _DESK = np.dtype(
         ("term_means", float, (MAX_TERMS,)),
         ("term_spreads", float, (MAX_TERMS,)),
         ("addresses", int, (MAX_NODES,)),  # of each node's values
+        ("steps", int, (MAX_NODES,)),  # MOVING or STILL
         ("term_count", int),
         ("spent", int),  # work
     ],

@@ -48,17 +48,17 @@ def apply(_: Any, code: Any, rows: Any, out: Any, a: Any, a_step: Any, b: Any, b
 def chain(_: Any, code: Any, argument: Any, rows: Any, out: Any, given: Any) -> Any:
     """The chain rule: stores `upstream` times an operator's slope in one of its arguments.
 
-    `given` is (upstream, the operator's values, a, a's step, b, b's step).
+    `given` is (upstream, the operator's values and their step, a and its step, b and its step).
     """
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> None:
         code, argument, count, out, given = args
-        upstream, values, *operands = (builder.extract_value(given, i) for i in range(6))
+        upstream, values, step, *operands = (builder.extract_value(given, i) for i in range(7))
 
         def case(arity: int, slope: Any) -> Callable[[Rows], None]:
             def body(rows: Rows) -> None:
                 inputs = [rows.load(*operands[2 * i : 2 * i + 2]) for i in range(arity)]
-                rows.store(out, rows.load(upstream) * slope(*inputs, rows.load(values)))
+                rows.store(out, rows.load(upstream) * slope(*inputs, rows.load(values, step)))
 
             return body
 
@@ -69,4 +69,4 @@ def chain(_: Any, code: Any, argument: Any, rows: Any, out: Any, given: Any) -> 
         }
         _switch(builder, builder.add(builder.add(code, code), argument), count, cases)
 
-    return types.void(*[types.int64] * 4, types.UniTuple(types.int64, 6)), generate
+    return types.void(*[types.int64] * 4, types.UniTuple(types.int64, 7)), generate

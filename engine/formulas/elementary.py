@@ -75,7 +75,7 @@ def _split_exp(x: Lanes) -> tuple[Lanes, Lanes]:
     rounded = x.times_plus(1 / math.log(2), _ROUNDER)
     k = rounded - _ROUNDER
     rest = k.call("fma", -_LOG_2_REST, k.call("fma", -math.log(2), x))
-    series = _horner(rest, _economised(_exp_term, -0.35, 0.35, 10))
+    series = _horner(rest, _economised(_exp_term, -0.35, 0.35, 9))
     return rounded.bits() - x.like(_ROUNDER).bits(), (rest * rest).times_plus(series, rest)
 
 
@@ -84,11 +84,17 @@ def _two_to(k: Lanes) -> Lanes:
 
 
 def exp(x: Lanes) -> Lanes:
-    x = (x > 750).pick(750, x)
-    k, p = _split_exp((x < -750).pick(-750, x))
-    # In two steps, so that it overflows and underflows where it should.
-    half = _two_to(k >> 1)
-    return p.times_plus(half, half) * _two_to(k - (k >> 1))
+    def moderate() -> Lanes:
+        k, p = _split_exp(x)
+        return p.times_plus(_two_to(k), _two_to(k))
+
+    def extreme() -> Lanes:
+        """Scales in two steps, so that it overflows and underflows where it should."""
+        k, p = _split_exp((abs(x) > 750).pick(x.like(750).call("copysign", x), x))
+        half = _two_to(k >> 1)
+        return p.times_plus(half, half) * _two_to(k - (k >> 1))
+
+    return (abs(x) > 700).if_any(extreme, moderate)
 
 
 def tanh(x: Lanes) -> Lanes:
@@ -100,7 +106,7 @@ def tanh(x: Lanes) -> Lanes:
 def _log_of_normal(x: Lanes) -> Lanes:
     k = (x.bits() - x.like(math.sqrt(0.5)).bits()) >> _FRACTION_BITS
     near_one = (x.bits() - (k << _FRACTION_BITS)).bits()
-    artanh = _odd_series((near_one - 1) / (near_one + 1), _artanh_term, 0.175, 7)
+    artanh = _odd_series((near_one - 1) / (near_one + 1), _artanh_term, 0.172, 6)
     twos = (k + x.like(_ROUNDER).bits()).bits() - _ROUNDER
     return twos.times_plus(math.log(2), artanh + artanh)
 
@@ -120,10 +126,11 @@ def _wave(x: Lanes, name: str, phase: float) -> Lanes:
     """sin(x + phase·pi). Huge angles are left to the C library."""
 
     def reduced() -> Lanes:
-        rounded = x.times_plus(1 / math.pi, phase) + _ROUNDER
+        rounded = x.times_plus(1 / math.pi, phase or _ROUNDER)
+        rounded = rounded + _ROUNDER if phase else rounded
         turns = rounded - _ROUNDER - phase
         rest = turns.call("fma", -_PI_REST, turns.call("fma", -math.pi, x))
-        sine = _odd_series(rest, _sin_term, 1.575, 8)
+        sine = _odd_series(rest, _sin_term, 1.572, 7)
         return (sine.bits() ^ (rounded.bits() << _SIGN_BIT)).bits()
 
     return (abs(x) > _LARGEST_REDUCED_ANGLE).if_any(lambda: x.call(name), reduced)
@@ -167,15 +174,13 @@ def power(base: Lanes, exponent: Lanes) -> Lanes:
     """Small whole and half powers are multiplied out: it is quicker, and as exact as x*x*x."""
 
     def multiplied() -> Lanes:
-        left, factors = abs(exponent), [base]
-        for _ in range(3):
-            factors.append(factors[-1] * factors[-1])
-        value = base.like(1)
-        for bit, factor in reversed(list(enumerate(factors))):
-            wanted = left >= 2**bit
-            value, left = wanted.pick(value * factor, value), wanted.pick(left - 2**bit, left)
-        whole = value
-        value = (left > 0).if_any(lambda: (left > 0).pick(whole * sqrt(base), whole), lambda: whole)
+        halves = abs(exponent).times_plus(2, _ROUNDER).bits()
+        whole, factor = halves.has_bit(1).pick(base, 1), base
+        for bit in (2, 3, 4):
+            factor = factor * factor
+            whole = halves.has_bit(bit).pick(whole * factor, whole)
+        rooted = halves.has_bit(0)
+        value = rooted.if_any(lambda: rooted.pick(whole * sqrt(base), whole), lambda: whole)
         return (exponent < 0).if_any(lambda: (exponent < 0).pick(1 / value, value), lambda: value)
 
     def by_logarithm() -> Lanes:

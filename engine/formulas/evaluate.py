@@ -7,9 +7,10 @@ import numpy as np
 
 from engine.formulas.cases import TARGET, WEIGHT, lay_out
 from engine.formulas.desk import BLOCK, Desk, desk
-from engine.formulas.dispatch import MOVING, STILL, apply
+from engine.formulas.dispatch import apply
 from engine.formulas.lanes import FLOAT_BYTES, WIDTH, address_of, assign, lanesum
 from engine.formulas.nodes import (
+    CODE_MASK,
     Tree,
     arity_of,
     column_of,
@@ -17,44 +18,55 @@ from engine.formulas.nodes import (
     is_constant,
     value_at,
 )
-from engine.kernels import Floats, FrozenTable, Ints, helper, kernel
+from engine.kernels import Floats, FrozenTable, helper, kernel
 from engine.programs import Programs
 
 # Rows that stay in the cache while a whole batch of formulas is run on them.
 _TILE = 8 * BLOCK
+# With no values kept, at most half the nodes are on the tape at once, so twice the rows fit.
+_LONG_BLOCK = 2 * BLOCK
 
 _squared_error = lanesum(lambda total, f, y, w: ((f - y) * w).times_plus((f - y) * w, total))
 _absolute_error = lanesum(lambda total, f, y, w: abs(f - y).times_plus(w, total))
 
 
 @helper
-def step_of(tree: Ints, index: int) -> int:
-    return STILL if is_constant(tree[np.uint64(index)]) else MOVING
+def spread_out(index: int, spare: int, rows: int, desk: Desk) -> int:
+    """The address of a node's values on every row; `spare`, filled in, if they are all alike."""
+    if desk.steps[index]:
+        return desk.addresses[index]
+    assign(spare, rows, desk.still[index * WIDTH])
+    return spare
 
 
 @helper
-def forward(tree: Tree, table: FrozenTable, start: int, rows: int, desk: Desk) -> int:
-    """Evaluates every node on a block of rows, and returns the address of the root's values."""
-    addresses, free = desk.addresses, address_of(desk.tape)
-    inputs = address_of(table) + start * FLOAT_BYTES
+def forward(tree: Tree, table: FrozenTable, start: int, rows: int, keep: bool, desk: Desk) -> int:
+    """Evaluates a formula on a block of rows, and returns the address of its values.
+
+    If `keep`, every node's values stay at `desk.addresses`. Otherwise a result overwrites its
+    arguments, which spares the cache. A subtree with no variable is worked out on one lane's width.
+    """
+    addresses, steps = desk.addresses, desk.steps
+    tape, still = address_of(desk.tape), address_of(desk.still)
+    inputs, block = address_of(table) + start * FLOAT_BYTES, rows * FLOAT_BYTES
+    height = 0  # of the stack of arguments
     for index in range(len(tree)):
-        node = tree[index]
+        node, own = tree[index], still + index * WIDTH * FLOAT_BYTES
         if arity_of(node):
-            first, last = first_child(tree, index), index - 1
-            a, b = addresses[np.uint64(first)], addresses[np.uint64(last)]
-            apply(node & 0xFF, rows, free, a, step_of(tree, first), b, step_of(tree, last))
-            addresses[index] = free
-            free += rows * FLOAT_BYTES
+            first, last = np.uint64(first_child(tree, index)), np.uint64(index - 1)
+            a, b, step = addresses[first], addresses[last], steps[first] | steps[last]
+            height += 1 if keep else 1 - arity_of(node)
+            out = tape + (height - 1) * block if step else own
+            apply(node & CODE_MASK, rows & step, out, a, steps[first], b, steps[last])
+            addresses[index], steps[index] = out, step
         else:
             # Without a branch, which would be mispredicted: a variable wastes two stores.
-            assign(free, WIDTH, value_at(tree, index))
-            column = inputs + column_of(node) * table.strides[0]
-            addresses[index] = free if is_constant(node) else column
-            free += WIDTH * FLOAT_BYTES * is_constant(node)
-    if is_constant(tree[len(tree) - 1]):
-        assign(addresses[0], rows, value_at(tree, 0))
+            assign(own, WIDTH, value_at(tree, index))
+            column, moving = inputs + column_of(node) * table.strides[0], is_constant(node) - 1
+            addresses[index], steps[index] = own + (column - own & moving), moving
+            height += not keep
     desk.spent += len(tree) * (3 + rows // 16)
-    return addresses[len(tree) - 1]
+    return spread_out(len(tree) - 1, tape, rows, desk)
 
 
 @helper
@@ -62,9 +74,9 @@ def _error(
     tree: Tree, table: FrozenTable, start: int, stop: int, absolute: bool, desk: Desk
 ) -> float:
     total = 0.0
-    for at in range(start, stop, BLOCK):
-        rows = min(BLOCK, stop - at)
-        values = forward(tree, table, at, rows, desk)
+    for at in range(start, stop, _LONG_BLOCK):
+        rows = min(_LONG_BLOCK, stop - at)
+        values = forward(tree, table, at, rows, False, desk)
         if absolute:
             total += _absolute_error(rows, values, table[TARGET, at:], table[WEIGHT, at:])
         else:
@@ -101,7 +113,7 @@ def measure(
 def _predict(tree: Tree, table: FrozenTable, out: Floats, desk: Desk) -> None:
     for at in range(0, len(out), BLOCK):
         rows = min(BLOCK, len(out) - at)
-        assign(out[at:], rows, forward(tree, table, at, rows, desk))
+        assign(out[at:], rows, forward(tree, table, at, rows, False, desk))
 
 
 def values_on(tree: np.ndarray, table: np.ndarray) -> np.ndarray:

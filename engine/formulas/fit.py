@@ -9,9 +9,10 @@ from engine.formulas.cases import TARGET, WEIGHT
 from engine.formulas.constants import find_linear
 from engine.formulas.desk import BLOCK, SIDE, Desk
 from engine.formulas.dispatch import chain
-from engine.formulas.evaluate import forward, squared_error, step_of
+from engine.formulas.evaluate import forward, squared_error
 from engine.formulas.lanes import address_of, assign, lanewise
 from engine.formulas.nodes import (
+    CODE_MASK,
     ROOM,
     Tree,
     arity_of,
@@ -38,19 +39,19 @@ def backward(tree: Tree, wanted: Ints, weights: int, rows: int, desk: Desk) -> N
 
     `wanted[i]` counts those nodes before place i.
     """
-    at, slopes = desk.addresses, desk.slopes
+    at, steps, slopes = desk.addresses, desk.steps, desk.slopes
     assign(slopes[len(tree) - 1], rows, weights)
     for index in range(len(tree) - 1, 0, -1):
         node = tree[index]
         if wanted[index] == wanted[start_of(tree, index)]:
             continue
         first, last = first_child(tree, index), index - 1
-        operands = at[first], step_of(tree, first), at[last], step_of(tree, last)
-        given = (address_of(slopes[index]), at[index], *operands)
+        operands = at[first], steps[first], at[last], steps[last]
+        given = (address_of(slopes[index]), at[index], steps[index], *operands)
         for argument in range(arity_of(node)):
             child = last if argument else first
             if wanted[child + 1] > wanted[start_of(tree, child)]:
-                chain(node & 0xFF, argument, rows, address_of(slopes[child]), given)
+                chain(node & CODE_MASK, argument, rows, address_of(slopes[child]), given)
                 desk.spent += 5 + rows // 12
 
 
@@ -69,7 +70,7 @@ def linearise(
     clear(triangle, count)
     for start in range(0, table.shape[1], BLOCK):
         rows, weights = min(BLOCK, table.shape[1] - start), address_of(table[WEIGHT, start:])
-        values = forward(tree, table, start, rows, desk)
+        values = forward(tree, table, start, rows, True, desk)
         weighted_residual(desk.columns[count], rows, values, table[TARGET, start:], weights)
         backward(tree, wanted, weights, rows, desk)
         for column in range(count):

@@ -49,7 +49,7 @@ class Fitting:
         work = improve(
             programs, self.grammar, screen, self.quick, self.sample, self.thorough, high, desk()
         )
-        rate(programs, 1.0, self.floor)
+        rate(programs, self.grammar, 1.0, self.floor, True)
         programs.info["loss"] *= self.baseline
         return work
 

@@ -35,15 +35,15 @@ def _operator_odds(grammar: Grammar, growth: int, depth: int) -> float:
 
 @helper
 def random_tree(grammar: Grammar, growth: int, max_depth: int, stream: Stream, out: Ints) -> int:
-    """Writes a tree within the size limit, and returns its length. The root has depth 0."""
-    codes = scratch(MAX_NODES, np.int64)  # the operators above the next node
+    """Writes a tree within the size limit, and returns its length. The root has depth 1."""
+    codes = scratch(MAX_NODES, np.int64)  # the `depth` operators above the next node
     missing = scratch(MAX_NODES, np.int64)  # how many arguments each still lacks
     depth, end, size = 0, 0, 1
     while True:
         code = grammar.operators[below(stream, grammar.operator_count)]
         arity = 1 + (BINARY >> code & 1)
         grown = size + arity + (code == SQUARE)
-        fits = depth < max_depth and grown <= grammar.max_size
+        fits = depth + 1 < max_depth and grown <= grammar.max_size
         if fits and uniform(stream) < _operator_odds(grammar, growth, depth):
             codes[depth], missing[depth] = code, arity
             depth, size = depth + 1, grown

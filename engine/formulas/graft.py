@@ -12,21 +12,19 @@ from engine.chance import Stream, below
 from engine.formulas.cases import TARGET, WEIGHT
 from engine.formulas.constants import SLACK, is_exponent, is_free, push_factor
 from engine.formulas.desk import MAX_FREE, MAX_TERMS, Desk
-from engine.formulas.evaluate import forward
+from engine.formulas.evaluate import forward, spread_out
 from engine.formulas.fit import backward, finite_or_zero, weighted_residual
 from engine.formulas.grammar import Grammar, allows
 from engine.formulas.lanes import add_multiple, address_of, assign, dot, multiply
 from engine.formulas.nodes import (
     ROOM,
     Tree,
-    is_constant,
     push,
     push_constant,
     push_subtree,
     span_of,
     splice,
     start_of,
-    value_at,
 )
 from engine.formulas.operators import ADD, DIV, EXP, MUL, POW
 from engine.formulas.palette import push_term
@@ -42,7 +40,7 @@ INSTEAD = 3  # c·t
 TIMES = 4  # c·n·t
 
 # Rows of `desk.candidates`. The logarithms of the terms follow from `MAX_TERMS` on.
-_NODE, _SLOPE, _EFFECT, _GOAL, _RESIDUAL, _TRIAL = range(6)
+_MISFIT, _NODE, _SLOPE, _EFFECT, _GOAL, _RESIDUAL, _TRIAL = range(7)
 _PLACES = 5
 _INDEPENDENT = 1e-13
 _PRICE_PER_NODE = 0.01
@@ -70,15 +68,10 @@ def _prepare(
     Returns the size of the basis, and whether an offset and a factor there would add to it.
     """
     rows, work = table.shape[1], desk.candidates
-    if is_constant(tree[place]):
-        assign(work[_NODE], rows, value_at(tree, place))
-    else:
-        assign(work[_NODE], rows, desk.addresses[place])
+    assign(work[_NODE], rows, spread_out(place, address_of(work[_NODE]), rows, desk))
     finite_or_zero(work[_SLOPE], rows, desk.slopes[place])
     multiply(work[_EFFECT], rows, work[_SLOPE], work[_NODE])
-    weighted_residual(
-        work[_GOAL], rows, desk.addresses[len(tree) - 1], table[TARGET], table[WEIGHT]
-    )
+    assign(work[_GOAL], rows, work[_MISFIT])
     if mode >= INSTEAD:
         add_multiple(work[_GOAL], rows, work[_GOAL], 1.0, work[_EFFECT])
     basis = 0
@@ -166,7 +159,8 @@ def graft(
     rows, everything, shoot = table.shape[1], scratch(ROOM, np.int64), scratch(ROOM, np.int64)
     for index in range(len(tree) + 1):
         everything[index] = index
-    forward(tree, table, 0, rows, desk)
+    values = forward(tree, table, 0, rows, True, desk)
+    weighted_residual(desk.candidates[_MISFIT], rows, values, table[TARGET], table[WEIGHT])
     backward(tree, everything, address_of(table[WEIGHT]), rows, desk)
     length, least, has_logs = 0, math.inf, False
     for _ in range(_PLACES):

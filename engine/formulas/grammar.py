@@ -78,8 +78,9 @@ def make_grammar(settings: Settings, positive: np.ndarray, max_free: int) -> Any
     grammar["columns"], grammar["positive"][: len(positive)] = len(positive), positive
     grammar["constant_count"] = len(settings.constants)
     grammar["constants"][: len(settings.constants)] = settings.constants
-    for name in ("constant_range", "max_size", "max_depth", "first_depth"):
+    for name in ("constant_range", "max_size", "max_depth"):
         grammar[name] = getattr(settings, name)
+    grammar["first_depth"] = min(settings.first_depth, settings.max_depth or settings.first_depth)
     grammar["max_free"], grammar["growth"] = max_free, _GROWTH_CODES[settings.growth]
     grammar["fresh_odds"] = np.cumsum(odds * is_fresh)
     grammar["child_odds"] = np.cumsum(odds * ~is_fresh)

@@ -83,6 +83,10 @@ class Lanes:
         other = _WORDS if self.value.type == _FLOATS else _FLOATS
         return Lanes(self.builder, self.builder.bitcast(self.value, other))
 
+    def has_bit(self, bit: int) -> "Lanes":
+        masked = (self & 1 << bit).value
+        return Lanes(self.builder, self.builder.icmp_signed("!=", masked, self.like(0).value))
+
     def pick(self, if_true: "Lanes | float", if_false: "Lanes | float") -> "Lanes":
         floats = Lanes(self.builder, ir.Constant(_FLOATS, None))
         choices = (floats.like(choice).value for choice in (if_true, if_false))

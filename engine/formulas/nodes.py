@@ -64,6 +64,13 @@ def first_child(tree: Ints, root: int) -> int:
 
 
 @helper
+def toward(tree: Ints, ancestor: int, index: int) -> int:
+    """The child of `ancestor` whose subtree holds `index`."""
+    last = start_of(tree, ancestor - 1)
+    return ancestor - 1 if index >= last else last - 1
+
+
+@helper
 def value_at(tree: Ints, index: int) -> float:
     """A constant's value; NaN for any other node."""
     return as_float(tree[np.uint64(index)])
@@ -114,10 +121,11 @@ def push_subtree(out: Ints, end: int, tree: Ints, root: int) -> int:
 @helper
 def splice(tree: Tree, root: int, graft: Tree, out: Ints) -> int:
     """Writes `tree` with `graft` in place of a subtree, and returns the length."""
-    start = start_of(tree, root)
-    end = copy_words(graft, 0, len(graft), out, copy_words(tree, 0, start, out, 0))
-    growth = end - root - 1
-    for index in range(root + 1, len(tree)):
-        is_ancestor = start_of(tree, index) <= start
-        out[np.uint64(index + growth)] = tree[index] + (growth << SPAN_SHIFT) * is_ancestor
-    return len(tree) + growth
+    end = copy_words(tree, 0, start_of(tree, root), out, 0)
+    end = copy_words(graft, 0, len(graft), out, end)
+    growth, ancestor = end - root - 1, len(tree) - 1
+    end = copy_words(tree, root + 1, len(tree), out, end)
+    while ancestor != root:
+        out[ancestor + growth] += growth << SPAN_SHIFT
+        ancestor = toward(tree, ancestor, root)
+    return end

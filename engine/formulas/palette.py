@@ -51,7 +51,7 @@ def offer(tree: Tree, table: FrozenTable, desk: Desk) -> None:
     if len(tree) > TERM_NODES:
         return
     values = desk.term_values[slot]
-    assign(values, rows, forward(tree, table, 0, rows, desk))
+    assign(values, rows, forward(tree, table, 0, rows, False, desk))
     energy, mean = dot(rows, values, values), _total(rows, values) / rows
     scatter = _scatter(rows, values, mean)
     desk.spent += 50

@@ -99,7 +99,7 @@ class FormulaProblem:
 
     def _measure(self, programs: Programs) -> int:
         work = measure(programs, self.table, self.absolute, self.scale, desk())
-        rate(programs, self.baseline, self.rounding)
+        rate(programs, self.grammar, self.baseline, self.rounding, False)
         return work
 
     def loss_of(self, tree: np.ndarray) -> float:

@@ -3,23 +3,26 @@
 import math
 
 from engine.chance import mix
+from engine.formulas.grammar import Grammar, allows
 from engine.formulas.nodes import VARIABLE, Tree, code_of, column_of, size_of
 from engine.formulas.operators import SQUARE
-from engine.kernels import helper, kernel
+from engine.kernels import as_word, helper, kernel
 from engine.programs import FAILED, Programs
 
 _PERFECT = 1e-30  # of the loss of the best constant
+_TIE_BREAK = 1e-9  # per node: of two that differ by rounding alone, the smaller wins
 
 
 @helper
 def score_of(loss: float, baseline: float) -> float:
     """Each further digit of accuracy gains as much as the last. A constant scores 0.01."""
-    return math.log1p(1 / (loss / baseline + _PERFECT)) / math.log1p(1 / _PERFECT)
+    odds = 1 / (loss / baseline + _PERFECT)
+    return (math.log(1 + odds) if odds > 1e-8 else odds) * (1 / math.log(1 / _PERFECT))
 
 
 @helper
-def _niche(tree: Tree) -> int:
-    """Formulas share a niche if they have the same length, variables and functions."""
+def niche_of(tree: Tree) -> int:
+    """Fitted formulas share a niche if they have the same length, variables and functions."""
     columns = functions = 0
     for node in tree:
         code = code_of(node)
@@ -29,11 +32,12 @@ def _niche(tree: Tree) -> int:
 
 
 @kernel
-def rate(programs: Programs, baseline: float, floor: float) -> None:
+def rate(programs: Programs, grammar: Grammar, baseline: float, floor: float, fitted: bool) -> None:
     """Losses under `floor` differ by rounding alone, and score the same."""
     for index in range(len(programs.info)):
         info = programs.info[index]
         tree = programs.code[index][: info.length]
-        info.size, info.niche = size_of(tree), _niche(tree)
-        info.score = score_of(max(info.loss, floor), baseline)
+        info.size = size_of(tree) if allows(grammar, SQUARE) else len(tree)
+        info.niche = niche_of(tree) if fitted else as_word(info.loss)
+        info.score = score_of(max(info.loss, floor), baseline) * (1 - _TIE_BREAK * info.size)
         info.flags = info.flags & ~FAILED | (0 if info.loss < math.inf else FAILED)

@@ -17,7 +17,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     )
     max_size: Annotated[int, about("the most operators, names and numbers", 1, 255)] = 128
     max_depth: Annotated[
-        int, about("an operator this far below the root is pruned to a leaf; 0 for never", 0, 255)
+        int,
+        about(
+            "an operator at this depth (the root has 1) is pruned to a leaf; 0 for never", 0, 255
+        ),
     ] = 0
     loss: Annotated[
         Literal["squared", "absolute", "total-absolute"],
@@ -32,7 +35,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         Literal["ramped", "full", "grow", "taper"],
         about("the shape of random trees; in `taper`, operators thin out with depth"),
     ] = "ramped"
-    first_depth: Annotated[int, about("the greatest depth of a random tree", 1, 30)] = 4
+    first_depth: Annotated[int, about("the greatest depth of a random tree", 1, 30)] = 5
     constants: Annotated[
         tuple[Number, ...], about("the constants of random trees; if none, they are drawn")
     ] = ()
@@ -71,7 +74,7 @@ _TEXTBOOK = {
     "first_epoch": 2e5,
 }
 RECIPES: dict[str, dict[str, Any]] = {
-    "pools": {"batch": 16, "tournament": 2},
+    "pools": {"batch": 16, "tournament": 2, "first_epoch": 3e5},
     "classic": {
         **_TEXTBOOK,
         "operators": ("add", "sub", "mul", "pdiv"),

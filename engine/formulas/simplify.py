@@ -249,8 +249,8 @@ def _tidy_last(tree: Ints, end: int, grammar: Grammar, table: FrozenTable, desk:
     out = scratch(ROOM, np.int64)
     root, start, code = end - 1, start_of(tree, end - 1), code_of(tree[end - 1])
     if is_constant(tree[first_child(tree, root)]) and is_constant(tree[root - 1]):
-        forward(tree[start:end], table, 0, 1, desk)
-        length = push_constant(out, 0, desk.tape[(root - start) * WIDTH])
+        forward(tree[start:end], table, 0, WIDTH, False, desk)
+        length = push_constant(out, 0, desk.tape[0])
     elif is_sum(tree[root]):
         length = _tidy_sum(tree, root, grammar, out)
     elif code in (MUL, DIV, NEG, SQUARE, SQRT) or (code == POW and is_constant(tree[root - 1])):

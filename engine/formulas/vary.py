@@ -29,6 +29,7 @@ from engine.formulas.nodes import (
     span_of,
     splice,
     start_of,
+    toward,
     value_at,
 )
 from engine.formulas.operators import BINARY
@@ -49,16 +50,44 @@ def _crossover_point(tree: Tree, stream: Stream) -> int:
 
 
 @helper
-def cross(mother: Tree, point: int, father: Tree, donor: int, out: Ints) -> int:
-    return splice(mother, point, father[start_of(father, donor) : donor + 1], out)
+def _prune(tree: Tree, levels: int, grammar: Grammar, stream: Stream, out: Ints) -> int:
+    """Puts a random leaf for each operator at the depth `levels`."""
+    depths = scratch(ROOM, np.int64)
+    depths[len(tree) - 1] = 1
+    for index in range(len(tree) - 1, 0, -1):
+        # A leaf writes where its parent already has, or to no purpose: that saves a branch.
+        below_it = depths[index] + 1 if arity_of(tree[index]) else depths[index - 1]
+        depths[first_child(tree, index)] = depths[index - 1] = below_it
+    end = 0
+    for index in range(len(tree)):
+        if depths[index] == levels and arity_of(tree[index]):
+            end = push_node(out, end, random_leaf(grammar, stream))
+        elif depths[index] <= levels:
+            end = push_node(out, end, tree[index])
+    return end
+
+
+@helper
+def cross(
+    mother: Tree, point: int, father: Tree, donor: int, grammar: Grammar, stream: Stream, out: Ints
+) -> int:
+    """Puts a subtree of the father in place of one of the mother, pruned to the depth limit."""
+    shoot, pruned = father[start_of(father, donor) : donor + 1], scratch(ROOM, np.int64)
+    if grammar.max_depth:
+        levels, ancestor = grammar.max_depth, len(mother) - 1
+        while ancestor != point:
+            levels, ancestor = levels - 1, toward(mother, ancestor, point)
+        if len(shoot) > max(levels, 1):
+            shoot = pruned[: _prune(shoot, max(levels, 1), grammar, stream, pruned)]
+    return splice(mother, point, shoot, out)
 
 
 @helper
 def _mutate_subtree(tree: Tree, grammar: Grammar, stream: Stream, out: Ints) -> int:
     shoot = scratch(ROOM, np.int64)
     growth = TAPER if grammar.growth == TAPER else GROW
-    length = random_tree(grammar, growth, grammar.first_depth, stream, shoot)
-    return splice(tree, below(stream, len(tree)), shoot[:length], out)
+    root = random_tree(grammar, growth, grammar.first_depth, stream, shoot) - 1
+    return cross(tree, below(stream, len(tree)), shoot, root, grammar, stream, out)
 
 
 @helper
@@ -87,14 +116,14 @@ def _mutate_constant(out: Tree, stream: Stream) -> None:
 
 
 @helper
-def _hoist(tree: Tree, stream: Stream, out: Ints) -> int:
+def _hoist(tree: Tree, grammar: Grammar, stream: Stream, out: Ints) -> int:
     point = _crossover_point(tree, stream)
     below_point = span_of(tree[point]) - 1
     if not below_point:
-        return cross(tree, point, tree, point, out)
+        return cross(tree, point, tree, point, grammar, stream, out)
     near = first_child(tree, point) if below(stream, 2) else point - 1
     heir = near if below(stream, 2) else point - 1 - below(stream, below_point)
-    return cross(tree, point, tree, heir, out)
+    return cross(tree, point, tree, heir, grammar, stream, out)
 
 
 @helper
@@ -103,34 +132,14 @@ def vary(
 ) -> int:
     if variation == CROSSOVER:
         point = _crossover_point(mother, stream)
-        return cross(mother, point, father, _crossover_point(father, stream), out)
+        return cross(mother, point, father, _crossover_point(father, stream), grammar, stream, out)
     if variation in (SUBTREE, STRAY):
         return _mutate_subtree(mother, grammar, stream, out)
     if variation == HOIST:
-        return _hoist(mother, stream, out)
+        return _hoist(mother, grammar, stream, out)
     length = copy_words(mother, 0, len(mother), out, 0)
     if variation == POINT:
         _mutate_point(out[:length], grammar, stream)
     elif variation == NUDGE:
         _mutate_constant(out[:length], stream)
     return length
-
-
-@helper
-def prune(tree: Tree, grammar: Grammar, stream: Stream) -> int:
-    """In place, puts a random leaf for each operator at the depth limit. Returns the length."""
-    depths = scratch(ROOM, np.int64)
-    depths[len(tree) - 1] = deepest = 0
-    for index in range(len(tree) - 1, 0, -1):
-        if arity_of(tree[index]):
-            depths[first_child(tree, index)] = depths[index - 1] = depths[index] + 1
-            deepest = max(deepest, depths[index] + 1)
-    if deepest <= grammar.max_depth:
-        return len(tree)
-    end = 0
-    for index in range(len(tree)):
-        if depths[index] == grammar.max_depth and arity_of(tree[index]):
-            end = push_node(tree, end, random_leaf(grammar, stream))
-        elif depths[index] <= grammar.max_depth:
-            end = push_node(tree, end, tree[index])
-    return end

@@ -50,16 +50,18 @@ def select(parents: Parents, children: Programs, entrants: int, stream: Stream) 
     Returns False, and gives them none, if there is nobody to breed from.
     """
     totals = scratch(SOURCES, np.float64)
-    total = 0.0
-    for source in range(SOURCES):
-        total += parents.odds[source] if parents.counts[source] else 0.0
-        totals[source] = total
+    total, source, mixed = 0.0, 0, False
+    for role in range(SOURCES):
+        if parents.counts[role] and parents.odds[role]:
+            total, source, mixed = total + parents.odds[role], role, total > 0
+        totals[role] = total
     for index in range(len(children.info)):
         child = children.info[index]
         child.mother = child.father = NOBODY
         if total:
-            child.mother = _tournament(parents, choose(stream, totals), entrants, stream)
-            source = choose(stream, totals)
+            source = choose(stream, totals) if mixed else source
+            child.mother = _tournament(parents, source, entrants, stream)
+            source = choose(stream, totals) if mixed else source
             child.father = _tournament(parents, source, entrants, stream)
             child.id = _tournament(parents, source, 1, stream)
     return total > 0
@@ -69,11 +71,11 @@ def select(parents: Parents, children: Programs, entrants: int, stream: Stream) 
 def _is_new(programs: Programs, index: int, seen: Ints) -> bool:
     """Notes a program in a table of hashes. A crowded table forgets rather than grows."""
     code = programs.code[index]
-    key = np.uint64(1)
+    # A sum of independent hashes, which unlike a chain of them can be done several at a time.
+    key = np.uint64(0)
     for position in range(programs.info[index].length):
-        key = (key ^ np.uint64(code[position])) * np.uint64(0x9E3779B97F4A7C15)
-        key ^= key >> np.uint64(32)
-    mark = mix(np.int64(key), 0) | 1
+        key += np.uint64(mix(position + 1, code[position]))
+    mark = np.int64(key) | 1
     slot = 0
     for probe in range(_PROBES):
         slot = ((mark >> 1) + probe) & (len(seen) - 1)

@@ -97,7 +97,7 @@ class Population:
         self._seen[:] = 0
         if count:
             scores = self._now.info["score"][: self._counts[0]]
-            _gather(self._now, np.argsort(-scores, kind="stable")[:count], self._next, 0)
+            _gather(self._now, np.argsort(-scores)[:count], self._next, 0)
             if self.settings.distinct:
                 count = drop_repeats(part(self._next, slice(count)), self._seen)
         self._filled, self._barren, self.midway = count, 0, True

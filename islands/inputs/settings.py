@@ -1,5 +1,6 @@
 """Settings from a recipe, a file and the user, in rising order of precedence."""
 
+import functools
 import re
 import tomllib
 from collections.abc import Mapping
@@ -23,6 +24,7 @@ class Setting(NamedTuple):
     type: Any  # as msgspec describes it
 
 
+@functools.cache
 def describe(kind: str, recipe: str = DEFAULT_RECIPE) -> dict[str, Setting]:
     """Every setting for a kind of program, with its default under a recipe."""
     module = kind_module(kind, "settings")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from engine.formulas.improve import Effort, refit
 
 
 class Exact(NamedTuple):
-    """The number (numerator / denominator · pi**pi_power) ** (1 / root)."""
+    """The number ±(numerator / denominator · pi**pi_power) ** (1 / root)."""
 
     value: float
     cost: float  # minus the logarithm of how likely such a constant is
@@ -32,7 +32,7 @@ _FAMILIES = (
     (1, 2, 7),
     (-1, 2, 6),
 )
-_LARGEST_PART = 10_000
+_MOST_PARTS = 10_000  # the largest numerator times denominator
 _COST_PER_LOG = 1.8  # of a fraction's numerator and denominator
 _DECIMAL_COST = 3.0
 _FREE_COST = 1.0
@@ -40,34 +40,19 @@ _LOOSEST = 0.3  # relative error beyond which a constant says no more
 _MOST_SIGMAS = 4.0
 
 
-def _fractions(value: float) -> Iterator[tuple[int, int]]:
-    """The nearest whole number, then the convergents of its continued fraction."""
-    if 0.5 <= value <= _LARGEST_PART:
+def _fractions(value: float, most: float) -> Iterator[tuple[int, int]]:
+    """The nearest whole number, then the convergents p/q that have p·q up to `most`."""
+    if 0.5 <= value <= most:
         yield round(value), 1
     (p, q), (p_before, q_before) = (1, 0), (0, 1)
-    while value <= _LARGEST_PART:
+    while True:
         whole = int(value)
         p, p_before, q, q_before = whole * p + p_before, p, whole * q + q_before, q
-        if max(p, q) > _LARGEST_PART:
+        if p * q > most:
             return
         if p:
             yield p, q
         value = 1 / max(value - whole, 1e-9)
-
-
-def _candidates(value: float, error: float, families: int) -> Iterator[Exact]:
-    size, sign, reach = abs(value), math.copysign(1, value), _MOST_SIGMAS * error
-    for pi_power, root, cost in _FAMILIES[:families] if 1e-9 < size < 1e9 else ():
-        unit = math.pi**pi_power
-        for p, q in _fractions(size**root / unit):
-            if abs((near := (p / q * unit) ** (1 / root)) - size) <= reach:
-                total = cost + _COST_PER_LOG * math.log(p * q)
-                yield Exact(sign * near, total, sign * p, q, pi_power, root)
-                break
-    for digits in range(1, 12):
-        if abs((near := float(f"{value:.{digits - 1}e}")) - value) <= reach:
-            yield Exact(near, _DECIMAL_COST + digits * math.log(10), near)
-            break
 
 
 def free_cost(value: float, error: float) -> float:
@@ -77,12 +62,24 @@ def free_cost(value: float, error: float) -> float:
 
 def _best(value: float, error: float, families: int) -> tuple[float, Exact | None]:
     """The likeliest exact form, and by how much it beats a constant that is just a number."""
-    gain, best = 0.0, None
-    for exact in _candidates(value, error, families):
-        own = free_cost(value, error) - exact.cost - ((exact.value - value) / error) ** 2 / 2
-        if own > gain:
-            gain, best = own, exact
-    return gain, best
+    size, sign = abs(value), math.copysign(1, value)
+    least, best = free_cost(value, error), None
+
+    def consider(near: float, cost: float, *form: Any) -> None:
+        nonlocal least, best
+        sigmas = abs(near - size) / error
+        if sigmas < _MOST_SIGMAS and cost + sigmas**2 / 2 < least:
+            least, best = cost + sigmas**2 / 2, Exact(sign * near, cost, *form)
+
+    for pi_power, root, cost in _FAMILIES[:families] if 1e-9 < size < 1e9 else ():
+        unit, most = math.pi**pi_power, min(math.exp((least - cost) / _COST_PER_LOG), _MOST_PARTS)
+        for p, q in _fractions(size**root / unit, most) if most > 1 else ():
+            own = cost + _COST_PER_LOG * math.log(p * q)
+            consider((p / q * unit) ** (1 / root), own, p, q, pi_power, root)
+    for digits in range(1, 12):
+        if (cost := _DECIMAL_COST + digits * math.log(10)) < least:
+            consider(near := float(f"{size:.{digits - 1}e}"), cost, near)
+    return free_cost(value, error) - least, best
 
 
 class Snapped(NamedTuple):

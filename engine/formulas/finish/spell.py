@@ -44,7 +44,7 @@ def _flatten(expression: Expression, above: Factors, below: Factors) -> None:
 def _spell_number(size: float, exact: dict[float, Exact]) -> tuple[Factors, Factors]:
     """Its factors above and below the line."""
     form = exact.get(size, Exact(size, 0, size))
-    top = [constant(abs(form.numerator))] if abs(form.numerator) != 1 else []
+    top = [constant(form.numerator)] if form.numerator != 1 else []
     bottom = [constant(form.denominator)] if form.denominator != 1 else []
     if form.pi_power:
         (top if form.pi_power > 0 else bottom).append(
