@@ -18,6 +18,12 @@ class Operator(NamedTuple):
     symbol: str = ""
     binding: int = ATOM
     commonness: float = 1  # its odds in the terms that the default search proposes
+    # How exports write it, where that is not by its name or symbol: the name of another function
+    # of that language, or an expression in the arguments `a` and `b`.
+    numpy: str = ""
+    c: str = ""
+    sympy: str = ""
+    latex: str = ""  # with #1 and #2 for the arguments
 
     @property
     def arity(self) -> int:
@@ -43,23 +49,50 @@ OPERATORS = (
         "**",
         POWER,
         0.5,
+        c="pow",
     ),
     Operator(
         "pdiv",
         lambda a, b: _protected(b, a / b, 1),
         (lambda a, b, y: _protected(b, 1 / b, 0), lambda a, b, y: _protected(b, -y / b, 0)),
+        numpy="np.where(b == 0, 1.0, a / np.where(b == 0, 1.0, b))",
+        c="b == 0 ? 1 : a / b",
+        sympy="Piecewise((1, Eq(b, 0)), (a / b, True))",
+        latex=r"\mathrm{pdiv}\left(#1, #2\right)",
     ),
     Operator("neg", lambda a: -a, (lambda *_: -1,), "-", SIGN),
-    Operator("square", lambda a: a * a, (lambda a, y: a + a,), "**2", POWER, 6),
-    Operator("sqrt", lanes.sqrt, (lambda a, y: 0.5 / y,), commonness=1.5),
+    Operator("square", lambda a: a * a, (lambda a, y: a + a,), "**2", POWER, 6, c="a * a"),
+    Operator("sqrt", lanes.sqrt, (lambda a, y: 0.5 / y,), commonness=1.5, latex=r"\sqrt{#1}"),
     Operator("exp", lanes.exp, (lambda a, y: y,), commonness=3),
-    Operator("log", lanes.log, (lambda a, y: 1 / a,), commonness=1.5),
+    Operator("log", lanes.log, (lambda a, y: 1 / a,), commonness=1.5, latex=r"\ln\left(#1\right)"),
     Operator("sin", lanes.sin, (lambda a, y: lanes.cos(a),), commonness=2.5),
     Operator("cos", lanes.cos, (lambda a, y: -lanes.sin(a),), commonness=2.5),
     Operator("tanh", lanes.tanh, (lambda a, y: 1 - y * y,), commonness=0.5),
-    Operator("arcsin", lanes.arcsin, (lambda a, y: 1 / lanes.sqrt(1 - a * a),), commonness=0.3),
-    Operator("arctan", lanes.arctan, (lambda a, y: 1 / (1 + a * a),), commonness=0.3),
-    Operator("abs", abs, (lambda a, y: a.like(1).call("copysign", a),), commonness=0.3),
+    Operator(
+        "arcsin",
+        lanes.arcsin,
+        (lambda a, y: 1 / lanes.sqrt(1 - a * a),),
+        commonness=0.3,
+        c="asin",
+        sympy="asin",
+    ),
+    Operator(
+        "arctan",
+        lanes.arctan,
+        (lambda a, y: 1 / (1 + a * a),),
+        commonness=0.3,
+        c="atan",
+        sympy="atan",
+    ),
+    Operator(
+        "abs",
+        abs,
+        (lambda a, y: a.like(1).call("copysign", a),),
+        commonness=0.3,
+        c="fabs",
+        sympy="Abs",
+        latex=r"\left|#1\right|",
+    ),
 )
 CODES = {operator.name: code for code, operator in enumerate(OPERATORS)}
 # Bit i is set if operator i takes two arguments.
