@@ -26,7 +26,8 @@ OPERON = {
         "max_length": 30,
         "population_size": 500,
         "epsilon": 1e-9,
-        "allowed_symbols": "add,sub,mul,div,sin,cos,exp,log,sqrt,square,tanh,asin,constant,variable",
+        "allowed_symbols": "add,sub,mul,div,sin,cos,exp,log,sqrt,square,tanh,asin,"
+        "constant,variable",
     },
     "cubics": {
         **_BY_ERROR,

@@ -30,7 +30,9 @@ def _economised(
     term: Callable[[int], Fraction], low: float, high: float, count: int
 ) -> list[float]:
     """The `count` coefficients that best stand in for a Taylor series from `low` to `high`."""
-    start, stop = (Fraction(end).limit_denominator(1000) for end in (low, high))
+    # Widened until the error vanishes at both ends, so that cos(0) is exactly 1.
+    margin = (high - low) / 2 * (1 / math.cos(math.pi / 2 / count) - 1)
+    start, stop = (Fraction(end).limit_denominator(10_000) for end in (low - margin, high + margin))
     unit = np.array([(start + stop) / (start - stop), 2 / (stop - start)])
     chebyshev = [np.array([Fraction(1)]), unit]
     while len(chebyshev) < _TAYLOR_TERMS:
@@ -49,9 +51,8 @@ def _horner(x: Lanes, coefficients: list[float]) -> Lanes:
 
 
 def _odd_series(x: Lanes, term: Callable[[int], Fraction], reach: float, count: int) -> Lanes:
-    """x + x³·(term(0) + term(1)·x² + ...), for |x| up to `reach`."""
-    square = x * x
-    return (x * square).times_plus(_horner(square, _economised(term, 0, reach**2, count)), x)
+    """x·(term(0) + term(1)·x² + ...), for |x| up to `reach`."""
+    return x * _horner(x * x, _economised(term, 0, reach**2, count))
 
 
 def _exp_term(power: int) -> Fraction:
@@ -59,15 +60,15 @@ def _exp_term(power: int) -> Fraction:
 
 
 def _sin_term(power: int) -> Fraction:
-    return Fraction(-((-1) ** power), math.factorial(2 * power + 3))
+    return Fraction((-1) ** power, math.factorial(2 * power + 1))
 
 
 def _artanh_term(power: int) -> Fraction:
-    return Fraction(1, 2 * power + 3)
+    return Fraction(1, 2 * power + 1)
 
 
 def _arctan_term(power: int) -> Fraction:
-    return -((-1) ** power) * _artanh_term(power)
+    return (-1) ** power * _artanh_term(power)
 
 
 def _split_exp(x: Lanes) -> tuple[Lanes, Lanes]:
@@ -106,7 +107,7 @@ def tanh(x: Lanes) -> Lanes:
 def _log_of_normal(x: Lanes) -> Lanes:
     k = (x.bits() - x.like(math.sqrt(0.5)).bits()) >> _FRACTION_BITS
     near_one = (x.bits() - (k << _FRACTION_BITS)).bits()
-    artanh = _odd_series((near_one - 1) / (near_one + 1), _artanh_term, 0.172, 6)
+    artanh = _odd_series((near_one - 1) / (near_one + 1), _artanh_term, 0.172, 7)
     twos = (k + x.like(_ROUNDER).bits()).bits() - _ROUNDER
     return twos.times_plus(math.log(2), artanh + artanh)
 
@@ -130,7 +131,7 @@ def _wave(x: Lanes, name: str, phase: float) -> Lanes:
         rounded = rounded + _ROUNDER if phase else rounded
         turns = rounded - _ROUNDER - phase
         rest = turns.call("fma", -_PI_REST, turns.call("fma", -math.pi, x))
-        sine = _odd_series(rest, _sin_term, 1.572, 7)
+        sine = _odd_series(rest, _sin_term, math.pi / 2, 8)
         return (sine.bits() ^ (rounded.bits() << _SIGN_BIT)).bits()
 
     return (abs(x) > _LARGEST_REDUCED_ANGLE).if_any(lambda: x.call(name), reduced)
@@ -180,7 +181,10 @@ def power(base: Lanes, exponent: Lanes) -> Lanes:
             factor = factor * factor
             whole = halves.has_bit(bit).pick(whole * factor, whole)
         rooted = halves.has_bit(0)
-        value = rooted.if_any(lambda: rooted.pick(whole * sqrt(base), whole), lambda: whole)
+        radicand = base.equals(-math.inf).pick(math.inf, base)
+        value = rooted.if_any(
+            lambda: rooted.pick(abs(whole * sqrt(radicand)), whole), lambda: whole
+        )
         return (exponent < 0).if_any(lambda: (exponent < 0).pick(1 / value, value), lambda: value)
 
     def by_logarithm() -> Lanes:

@@ -41,8 +41,8 @@ _TRIES = 32
 
 
 @helper
-def _crossover_point(tree: Tree, stream: Stream) -> int:
-    wants_operator = len(tree) > 1 and uniform(stream) < _OPERATOR_POINT_ODDS
+def _draw_point(tree: Tree, operator_odds: float, stream: Stream) -> int:
+    wants_operator = len(tree) > 1 and uniform(stream) < operator_odds
     while True:
         point = below(stream, len(tree))
         if (arity_of(tree[point]) > 0) == wants_operator:
@@ -117,7 +117,7 @@ def _mutate_constant(out: Tree, stream: Stream) -> None:
 
 @helper
 def _hoist(tree: Tree, grammar: Grammar, stream: Stream, out: Ints) -> int:
-    point = _crossover_point(tree, stream)
+    point = _draw_point(tree, 1.0, stream)
     below_point = span_of(tree[point]) - 1
     if not below_point:
         return cross(tree, point, tree, point, grammar, stream, out)
@@ -131,8 +131,9 @@ def vary(
     variation: int, mother: Tree, father: Tree, grammar: Grammar, stream: Stream, out: Ints
 ) -> int:
     if variation == CROSSOVER:
-        point = _crossover_point(mother, stream)
-        return cross(mother, point, father, _crossover_point(father, stream), grammar, stream, out)
+        point = _draw_point(mother, _OPERATOR_POINT_ODDS, stream)
+        donor = _draw_point(father, _OPERATOR_POINT_ODDS, stream)
+        return cross(mother, point, father, donor, grammar, stream, out)
     if variation in (SUBTREE, STRAY):
         return _mutate_subtree(mother, grammar, stream, out)
     if variation == HOIST:

@@ -46,10 +46,8 @@ class Supervisor:
 
     def run(self, notes: list[str]) -> Result:
         plan, problem, site = self.plan, self.problem, self.site
-        self.observer.say(
-            f"{_count(plan.islands, 'island')} on {_count(site.workers, 'core')}, {site.description}"
-        )
-        for line in [*notes, problem.summary]:
+        crew = f"{_count(plan.islands, 'island')} on {_count(site.workers, 'core')}"
+        for line in [f"{crew}, {site.description}", *notes, problem.summary]:
             self.observer.say(line)
         terms = Terms(plan.settings, problem.width, problem.max_size, plan.stop_at, plan.epochs)
         search = site.search(self.spec, problem, self.before.state, terms)

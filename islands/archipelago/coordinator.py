@@ -97,7 +97,8 @@ class Coordinator:
                 if report.state.era == troop.era
             }
             records = self._new_records(troop, list(current.values()))
-            crowned.append(self._crown(troop, records))
+            superstar = self._crown(troop, records)
+            crowned.append(pack(superstar) if superstar else b"")
             if self._is_stuck(troop):
                 era, work = troop.era + len(troops), self.state.work
                 troop = troops[number] = Troop(
@@ -105,7 +106,7 @@ class Coordinator:
                 )
                 current, records = {}, None
             mail += [self._letter(role, troop, current, records) for role in self.roles]
-            if crowned[-1] and ACADEMY in self.roles:
+            if superstar and ACADEMY in self.roles and self._is_native(superstar, number):
                 mail[number * per_troop + self.roles.index(ACADEMY)].reset = True
                 troop.resets += 1
         for island, letter in enumerate(mail):
@@ -127,20 +128,18 @@ class Coordinator:
         troop.high = np.maximum.accumulate(high).tobytes()
         return records if len(records.info) else None
 
-    def _crown(self, troop: Troop, records: Programs | None) -> bytes:
-        """The troop's new superstar, if its high score rose by more than the margin.
-
-        One that came from another troop raises the bar, but is not crowned again.
-        """
+    def _crown(self, troop: Troop, records: Programs | None) -> Programs | None:
+        """The troop's new superstar, if its high score rose by more than the margin."""
         if records is None:
-            return b""
-        best = part(records, slice(-1, None))
-        score = float(best.info["score"][0])
+            return None
+        score = float(records.info["score"][-1])
         if score <= troop.crowned_score * (1 + self.settings.crown_margin):
-            return b""
+            return None
         troop.crowned_score, troop.crowned = score, self.state.work
-        born_in = (int(best.info["id"][0]) >> ID_BITS) // len(self.roles)
-        return pack(best) if born_in == troop.era % len(self.state.progress.troops) else b""
+        return part(records, slice(-1, None))
+
+    def _is_native(self, superstar: Programs, number: int) -> bool:
+        return (int(superstar.info["id"][0]) >> ID_BITS) // len(self.roles) == number
 
     def _is_stuck(self, troop: Troop) -> bool:
         """A troop may stall for as long as it took to get there, and later eras for longer."""

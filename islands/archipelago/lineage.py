@@ -75,7 +75,7 @@ def _is_new(programs: Programs, index: int, seen: Ints) -> bool:
     key = np.uint64(0)
     for position in range(programs.info[index].length):
         key += np.uint64(mix(position + 1, code[position]))
-    mark = np.int64(key) | 1
+    mark = int(np.int64(key)) | 1
     slot = 0
     for probe in range(_PROBES):
         slot = ((mark >> 1) + probe) & (len(seen) - 1)

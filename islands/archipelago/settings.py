@@ -74,6 +74,10 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         tuple[Odds, Odds], about("the same for the academy: from itself and from the random pool")
     ] = (4, 1)
 
+    def __post_init__(self) -> None:
+        if not any(self.work_shares):
+            raise ValueError("work_shares cannot all be 0")
+
     def epoch_work(self, epoch: int) -> float:
         """The work of an average island in an epoch."""
         growth = self.epoch_growth ** min(epoch, 300)

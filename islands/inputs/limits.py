@@ -10,7 +10,7 @@ from engine.errors import InputError
 DEFAULT_SECONDS = 60.0
 NEVER = -1.0
 _UNITS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-_PART = r"\s*(\d+(?:\.\d*)?|\.\d+)\s*(ms|min|[smhd]|$)"
+_PART = r"\s*+(\d++(?:\.\d*+)?|\.\d++)\s*+(ms|min|[smhd]|$)"
 
 
 def seconds(duration: float | str | None) -> float | None:
@@ -22,7 +22,9 @@ def seconds(duration: float | str | None) -> float | None:
     else:
         total = _number(duration)
     if not 0 < total < math.inf:
-        raise InputError(f"--time takes a duration such as 500ms, 10s, 5m or 8h, not {duration!r}")
+        raise InputError(
+            f"--time takes a duration such as 500ms, 10s, 5m or 8h, not {str(duration)[:40]!r}"
+        )
     return total
 
 

@@ -42,7 +42,7 @@ _MOST_SIGMAS = 4.0
 
 def _fractions(value: float, most: float) -> Iterator[tuple[int, int]]:
     """The nearest whole number, then the convergents p/q that have p·q up to `most`."""
-    if 0.5 <= value <= most:
+    if 0.5 < value <= most:
         yield round(value), 1
     (p, q), (p_before, q_before) = (1, 0), (0, 1)
     while True:
@@ -77,8 +77,8 @@ def _best(value: float, error: float, families: int) -> tuple[float, Exact | Non
             own = cost + _COST_PER_LOG * math.log(p * q)
             consider((p / q * unit) ** (1 / root), own, p, q, pi_power, root)
     for digits in range(1, 12):
-        if (cost := _DECIMAL_COST + digits * math.log(10)) < least:
-            consider(near := float(f"{size:.{digits - 1}e}"), cost, near)
+        if (own := _DECIMAL_COST + digits * math.log(10)) < least:
+            consider(near := float(f"{size:.{digits - 1}e}"), own, near)
     return free_cost(value, error) - least, best
 
 

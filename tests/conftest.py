@@ -1,0 +1,61 @@
+"""Every Ray that a test starts has a home of its own, stays on loopback and is ended by id."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import COMMAND, ray_home, running
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compiled():
+    """Compiles once, before any test that waits for a subprocess."""
+    import islands
+
+    islands.run("quadratic", epochs=1, workers=1)
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """No test finds a cluster that the user has running, or writes to the checkout."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+
+
+@pytest.fixture
+def command():
+    """Runs `islands`, and returns the finished process; its `json` holds what --json printed."""
+
+    def run(*arguments, status=0, **options):
+        done = subprocess.run(
+            [COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+        )
+        assert done.returncode == status, done.stderr
+        done.json = json.loads(done.stdout) if "--json" in arguments and not status else None
+        return done
+
+    return run
+
+
+_TWO_NODES = """
+import sys
+from ray.cluster_utils import Cluster
+cluster = Cluster()
+for _ in range(2):
+    cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**27)
+print("address", cluster.address, flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.fixture(scope="module")
+def two_nodes():
+    """The environment in which a process finds a cluster of two one-core nodes."""
+    with ray_home() as env:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with running([sys.executable, "-c", _TWO_NODES], env=env, **pipes) as cluster:
+            address = next(line for line in cluster.stdout if line.startswith("address"))
+            yield env | {"RAY_ADDRESS": address.split()[1]}

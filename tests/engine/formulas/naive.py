@@ -1,0 +1,67 @@
+"""Random formulas, and a plain NumPy evaluator to hold the kernels against."""
+
+import numpy as np
+
+from engine.formulas.cases import lay_out
+from engine.formulas.expression import call, constant, variable
+from engine.formulas.nodes import CONSTANT, VARIABLE
+from engine.formulas.operators import CODES, OPERATORS
+from engine.formulas.problem import FormulaProblem
+from engine.formulas.settings import Settings
+from islands.inputs.settings import resolve
+
+NAMES = ["x", "y", "z"]
+ALL = tuple(CODES)
+_RENAMED = {
+    "sub": "subtract",
+    "mul": "multiply",
+    "div": "divide",
+    "pow": "power",
+    "neg": "negative",
+}
+FUNCTIONS = {name: getattr(np, _RENAMED.get(name, name), None) for name in CODES}
+FUNCTIONS["pdiv"] = lambda a, b: np.where(b == 0, 1.0, a / b)
+
+
+def values(expression, inputs, wobble=None):
+    """`wobble` disturbs every operator's result, to show where rounding matters."""
+    if expression.code == VARIABLE:
+        return inputs[int(expression.value)]
+    if expression.code == CONSTANT:
+        return np.full(inputs.shape[1], expression.value)
+    arguments = [values(child, inputs, wobble) for child in expression.children]
+    with np.errstate(all="ignore"):
+        result = FUNCTIONS[OPERATORS[expression.code].name](*arguments)
+        return result * (1 + 1e-14 * wobble.uniform(-1, 1, len(result))) if wobble else result
+
+
+def steady(expression, inputs, rng):
+    """The rows on which rounding inside the formula does not decide its value."""
+    exact = values(expression, inputs)
+    trials = [values(expression, inputs, rng) for _ in range(16)]
+    return np.isclose(trials, exact, rtol=1e-10, atol=0, equal_nan=True).all(axis=0)
+
+
+def random_expression(rng, depth, operators=ALL):
+    if depth == 1 or rng.random() < 0.15:
+        numbers = [0, 1, -1, 2, 3, 0.5, -2, np.pi, 1e-30, 1e25, *rng.normal(0, 2, 8)]
+        return (
+            variable(int(rng.integers(3))) if rng.random() < 0.65 else constant(rng.choice(numbers))
+        )
+    code = CODES[rng.choice(operators)]
+    return call(
+        code, *[random_expression(rng, depth - 1, operators) for _ in OPERATORS[code].slopes]
+    )
+
+
+def depth_of(expression):
+    return 1 + max(map(depth_of, expression.children), default=0)
+
+
+def problem_for(inputs, target, recipe="pools", **settings):
+    names = NAMES[: len(inputs)]
+    data = {"table": lay_out(inputs, target), "rows": len(target), "target": "t"}
+    own, _ = resolve("formulas", recipe, settings)
+    return FormulaProblem(
+        data | {"variables": dict(zip(names, names, strict=True))}, Settings(**own)
+    )

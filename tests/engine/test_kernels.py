@@ -1,0 +1,31 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from engine.errors import InputError
+from engine.programs import from_words, pack, unpack, words
+
+_COUNT_COMPILES = """
+from numba.core import event
+import islands
+with event.install_recorder("numba:compile") as recorder:
+    for recipe in ("pools", "classic", "random"):
+        islands.run("cubic", recipe=recipe, epochs=5, islands=4, stop_at="never", guess="x")
+print(len(recorder.buffer))
+"""
+
+
+def test_a_second_process_compiles_nothing():
+    assert subprocess.check_output([sys.executable, "-c", _COUNT_COMPILES], text=True) == "0\n"
+
+
+def test_programs_survive_packing_and_bad_lengths_are_refused():
+    rows = [np.arange(length) - 3 for length in (5, 1, 9)]
+    packed = pack(from_words(rows, 9))
+    again = unpack(packed, 9)
+    assert [words(again, index).tolist() for index in range(3)] == [row.tolist() for row in rows]
+    for damaged, width in ((packed[:-8], 9), (packed[:40], 9), (packed, 8), (b"\xff" * 200, 9)):
+        with pytest.raises(InputError):
+            unpack(damaged, width)

@@ -1,0 +1,103 @@
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+import islands
+from tests.support import COMMAND, is_alive, noisy_table, ray_home, running, wait_until, write_csv
+
+SETTINGS = {"restart_after": 2e6}
+OPTIONS = ["--seed", 3, "--islands", 4, "--set", "restart_after=2e6", "--json"]
+
+
+@pytest.fixture
+def table():
+    return write_csv("t.csv", noisy_table())
+
+
+@pytest.fixture
+def expected(table):
+    result = islands.run(table, seed=3, islands=4, epochs=12, workers=1, set=SETTINGS)
+    return result.front, result.evaluations, "ray"
+
+
+def outcome(result):
+    return result["front"], result["evaluations"], result["placement"]
+
+
+def test_after_ray_start_the_command_runs_on_that_cluster(command, table, expected):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    start = [Path(COMMAND).with_name("ray"), "start", "--head", "--block", f"--port={port}"]
+    with ray_home() as env, running(start, env=env, stdout=subprocess.DEVNULL):
+        wait_until(Path(env["RAY_TMPDIR"], "ray", "ray_current_cluster").exists)
+        cubic = command("run", "cubic", "--json", env=env).json
+        assert (cubic["placement"], cubic["best"]["loss"], cubic["best"]["size"]) == ("ray", 0, 21)
+        run = command("run", table, "--target", "y", "--epochs", 12, *OPTIONS, env=env)
+        assert outcome(run.json) == expected
+        assert (
+            command("run", "cubic", "--workers", 1, "--json", env=env).json["placement"]
+            == "process"
+        )
+
+
+def test_two_nodes_and_a_resume_give_the_same_front(command, table, expected, two_nodes):
+    command("run", table, "--epochs", 5, "--workers", 1, "--out", "a", *OPTIONS)
+    assert outcome(command("resume", "a", "--epochs", 7, "--json", env=two_nodes).json) == expected
+
+
+_CALLER = """
+import json, sys, ray, islands
+from islands.outputs.progress import Observer
+ray.init(log_to_driver=False)
+def alive():
+    return [a for a in ray._private.state.actors().values() if a["State"] == "ALIVE"]
+class Watcher(Observer):
+    watching = True
+    def show(self, glance):
+        self.actors = alive() or self.actors
+watcher = Watcher()
+settings = {"restart_after": 2e6, "evaluate": "tasks"}
+result = islands.run("t.csv", seed=3, islands=4, epochs=12, set=settings, progress=watcher)
+result["actors"] = [(a["ActorClassName"], a["Address"]["NodeID"]) for a in watcher.actors]
+result["groups"] = [g["state"] for g in ray.util.placement_group_table().values()]
+result["still_on"] = ray.is_initialized()
+json.dump(result, open("out.json", "w"))
+"""
+
+
+def test_on_the_callers_ray_with_all_scoring_as_tasks(expected, two_nodes):
+    subprocess.run([sys.executable, "-c", _CALLER], env=two_nodes, check=True, timeout=300)
+    result = json.loads(Path("out.json").read_text())
+    assert outcome(result) == expected
+    assert sorted(name for name, _ in result["actors"]) == [
+        "CoordinatorActor",
+        *["IslandActor"] * 4,
+    ]
+    assert len({node for name, node in result["actors"] if name == "IslandActor"}) == 2
+    assert result["still_on"] and set(result["groups"]) == {"REMOVED"}
+
+
+def test_a_private_ray_gives_the_same_front_beside_a_users_own_engine_py(command, table, expected):
+    Path("engine.py").write_text("raise SystemExit('hidden')")
+    done = command("run", table, "--epochs", 12, "--address", "local", *OPTIONS)
+    assert outcome(done.json) == expected and "private Ray" in done.stderr
+
+
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_a_long_run_starts_a_ray_on_loopback_and_leaves_no_process(table, ending):
+    arguments = [COMMAND, "run", table, "--time", "2m", "--workers", 2, "--out", "a"]
+    with running(arguments, stdout=subprocess.DEVNULL) as process:
+        wait_until(Path("a/result.json").exists)
+        family = psutil.Process(process.pid).children(recursive=True)
+        sockets = [c for each in family if is_alive(each) for c in each.net_connections("inet")]
+        getattr(process, ending)()
+        process.wait()
+    wait_until(lambda: not any(map(is_alive, family)), 30)
+    assert json.loads(Path("a/result.json").read_text())["placement"] == "ray" and len(family) > 6
+    hosts = {end.ip for each in sockets for end in (each.laddr, each.raddr) if end}
+    assert hosts and hosts <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
