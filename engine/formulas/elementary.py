@@ -71,12 +71,12 @@ def _arctan_term(power: int) -> Fraction:
     return (-1) ** power * _artanh_term(power)
 
 
-def _split_exp(x: Lanes) -> tuple[Lanes, Lanes]:
+def _split_exp(x: Lanes, terms: int = 9) -> tuple[Lanes, Lanes]:
     """The whole number k and the float p for which exp(x) = 2**k · (1 + p)."""
     rounded = x.times_plus(1 / math.log(2), _ROUNDER)
     k = rounded - _ROUNDER
     rest = k.call("fma", -_LOG_2_REST, k.call("fma", -math.log(2), x))
-    series = _horner(rest, _economised(_exp_term, -0.35, 0.35, 9))
+    series = _horner(rest, _economised(_exp_term, -0.35, 0.35, terms))
     return rounded.bits() - x.like(_ROUNDER).bits(), (rest * rest).times_plus(series, rest)
 
 
@@ -99,7 +99,7 @@ def exp(x: Lanes) -> Lanes:
 
 
 def tanh(x: Lanes) -> Lanes:
-    k, p = _split_exp((abs(x) > 20).pick(40, 2 * abs(x)))
+    k, p = _split_exp((abs(x) > 20).pick(40, 2 * abs(x)), terms=10)
     less_one = p.times_plus(_two_to(k), _two_to(k) - 1)
     return (less_one / (less_one + 2)).call("copysign", x)
 
@@ -132,6 +132,7 @@ def _wave(x: Lanes, name: str, phase: float) -> Lanes:
         turns = rounded - _ROUNDER - phase
         rest = turns.call("fma", -_PI_REST, turns.call("fma", -math.pi, x))
         sine = _odd_series(rest, _sin_term, math.pi / 2, 8)
+        sine = (sine > 1).pick(1, (sine < -1).pick(-1, sine))
         return (sine.bits() ^ (rounded.bits() << _SIGN_BIT)).bits()
 
     return (abs(x) > _LARGEST_REDUCED_ANGLE).if_any(lambda: x.call(name), reduced)
