@@ -113,6 +113,12 @@ def helper(function: Function) -> Function:
     return cast(Function, _Compiled(function, targetoptions=options))
 
 
+def inlined(function: Function) -> Function:
+    """A helper that is always merged into its callers: quicker to run, slower to compile."""
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, _Compiled(function, targetoptions=options))
+
+
 def load_kernels() -> None:
     """Readies every kernel imported so far, from the cache if it is there."""
     for compiled in _kernels:

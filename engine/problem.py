@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from engine.programs import Programs
 
 # Each package has `settings.Settings`, `settings.RECIPES` and `problem.build(data, settings)`.
-KINDS = {"formulas": "engine.formulas"}
+KINDS = {"formulas": "engine.formulas", "assembly": "engine.assembly"}
 
 
 class Answer(NamedTuple):
@@ -60,7 +60,7 @@ class Problem(Protocol):
         """
 
     def confirm(self, programs: Programs) -> int:
-        """Like `score`, for finalists and on all cases. Only `size` and `loss` are read."""
+        """Like `score`, for finalists and on all cases. It sets `size`, `loss` and `score`."""
 
     def confirm_work(self) -> int:
         """About how much work confirming one program is, to decide whether a task is worth it."""

@@ -23,6 +23,7 @@ from islands.cluster.placement import check_choice, open_site
 from islands.inputs import limits
 from islands.inputs.problems import read_problem
 from islands.inputs.settings import DEFAULT_RECIPE, read_config, resolve
+from islands.inputs.text import read_guess
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer, Printer
 from islands.outputs.result import Result
@@ -57,8 +58,9 @@ def run(
 ) -> Result:
     """Searches for a program. The options are those of the command `islands run`.
 
-    `problem` may also be a DataFrame or a dictionary of columns. Nothing is written unless `out`
-    names a directory, and nothing is printed unless `progress` is true.
+    `problem` may also be a DataFrame or a dictionary of columns, or a function that draws a case
+    of an exercise. Nothing is written unless `out` names a directory, and nothing is printed
+    unless `progress` is true.
     """
     observer = _observer(progress)
     clock = Clock(observer)
@@ -175,7 +177,7 @@ def _enough_islands(workers: int, settings: SearchSettings) -> int:
 
 
 def _pack_guesses(guesses: list[str], problem: Problem) -> bytes:
-    programs = from_words([problem.parse(guess) for guess in guesses], problem.width)
+    programs = from_words([problem.parse(read_guess(guess)) for guess in guesses], problem.width)
     programs.info["id"] = -2 - np.arange(len(guesses))
     programs.info["variation"] = problem.variations.index("guess")
     return pack(programs)

@@ -17,13 +17,14 @@ def command_arguments(
     recipe: str,
     settings: Mapping[str, Any],
 ) -> list[str]:
-    """A table that came from memory is written as `TABLE`."""
+    """A table that came from memory is written as `TABLE`, and a function as `EXERCISE.py`."""
     named = isinstance(problem, str | os.PathLike)
     pairs = [(name, value) for name, value in options.items() if value is not None]
     pairs += [("range", text) for text in ranges] + [("guess", text) for text in guesses]
     pairs += [("recipe", recipe)] * (recipe != DEFAULT_RECIPE)
     pairs += [("set", f"{name}={as_text(value)}") for name, value in settings.items()]
-    arguments = [] if problem is None else [os.fspath(problem) if named else "TABLE"]
+    stand_in = "EXERCISE.py" if callable(problem) else "TABLE"
+    arguments = [] if problem is None else [os.fspath(problem) if named else stand_in]
     for name, value in pairs:
         arguments += [f"--{name.replace('_', '-')}", as_text(value)]
     return arguments

@@ -10,7 +10,7 @@ import numpy as np
 from engine.chance import spawn
 from engine.programs import Programs, join, pack, part, unpack
 from islands.archipelago.history import note_censuses, note_holder
-from islands.archipelago.records import read_high, undominated
+from islands.archipelago.records import read_high, standing, undominated
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import ID_BITS, IslandState, Mail, Progress, Report, RunState, Troop
 from islands.archipelago.topology import (
@@ -79,7 +79,7 @@ class Coordinator:
             return
         finalists = [unpack(r.finalists, self.terms.width) for r in reports if r.finalists]
         entrants = join([self.hall, *finalists])
-        self.hall = undominated(entrants, entrants.info["loss"])
+        self.hall = undominated(entrants, standing(entrants))
         self.state.progress.hall = pack(self.hall)
         if len(self.hall.info):
             note_holder(self.state, part(self.hall, slice(-1, None)))
@@ -113,6 +113,7 @@ class Coordinator:
             if role_of(island, self.settings) in _HOSTS:
                 others = senders(island // per_troop, len(troops), self.settings.topology)
                 letter.visitors = [crowned[other] for other in others if crowned[other]]
+                letter.visitors += self._recalled(troops[island // per_troop])
         return mail
 
     def _new_records(self, troop: Troop, reports: list[Report]) -> Programs | None:
@@ -133,7 +134,8 @@ class Coordinator:
         if records is None:
             return None
         score = float(records.info["score"][-1])
-        if score <= troop.crowned_score * (1 + self.settings.crown_margin):
+        last, settings = troop.crowned_score, self.settings
+        if score <= last * (1 + settings.crown_margin) + (1 - last) * settings.crown_gap:
             return None
         troop.crowned_score, troop.crowned = score, self.state.work
         return part(records, slice(-1, None))
@@ -148,6 +150,12 @@ class Coordinator:
         number = troop.restarts + 1
         allowance = self.settings.restart_after * (number & -number)
         return self.state.work - troop.crowned > max(allowance, troop.crowned - troop.began)
+
+    def _recalled(self, troop: Troop) -> list[bytes]:
+        """The hall of fame, for a troop that has just restarted and is due to start from it."""
+        every, hall = self.settings.recall_every, self.state.progress.hall
+        due = every and troop.began == self.state.work and troop.restarts % every == every - 1
+        return [hall] if due and hall else []
 
     def _letter(
         self, role: int, troop: Troop, reports: dict[int, Report], records: Programs | None
@@ -171,7 +179,8 @@ class Coordinator:
         if len(good):
             if good[0] != state.solved_size:
                 state.solved_size, state.solved_at = int(good[0]), state.work
-            if state.work - state.solved_at >= self.settings.patience:
+            patience = self.settings.patience + self.settings.patience_per_size * state.solved_size
+            if state.work - state.solved_at >= patience:
                 return "solved"
         if self.terms.epochs is not None and state.progress.epochs >= self.terms.epochs:
             return "epochs"

@@ -69,7 +69,7 @@ class Island:
         pool, problem = self.pool, self.problem
         children, parents = part(self.nursery, slice(pool.brood)), pool.parents
         work = _WORK_PER_CHILD * len(children.info)
-        if select(parents, children, self.settings.tournament, self.stream):
+        if select(parents, children, self.settings.tournament, self.settings.litter, self.stream):
             work += problem.breed(parents.programs, children, self.stream, self.era)
         else:
             work += problem.generate(children, self.stream, self.era)

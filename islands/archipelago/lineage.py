@@ -43,10 +43,12 @@ def _tournament(parents: Parents, source: int, entrants: int, stream: Stream) ->
 
 
 @kernel
-def select(parents: Parents, children: Programs, entrants: int, stream: Stream) -> bool:
-    """Gives each child two parents, each the winner of a tournament within one pool.
+def select(
+    parents: Parents, children: Programs, entrants: int, litter: int, stream: Stream
+) -> bool:
+    """Gives each litter two parents, each the winner of a tournament within one pool.
 
-    Its `id`, not yet in use, gets a member drawn at random.
+    A child's `id`, not yet in use, gets a member drawn at random.
     Returns False, and gives them none, if there is nobody to breed from.
     """
     totals = scratch(SOURCES, np.float64)
@@ -55,15 +57,17 @@ def select(parents: Parents, children: Programs, entrants: int, stream: Stream) 
         if parents.counts[role] and parents.odds[role]:
             total, source, mixed = total + parents.odds[role], role, total > 0
         totals[role] = total
-    for index in range(len(children.info)):
-        child = children.info[index]
-        child.mother = child.father = NOBODY
+    mother = father = anyone = NOBODY
+    for first in range(0, len(children.info), litter):
         if total:
             source = choose(stream, totals) if mixed else source
-            child.mother = _tournament(parents, source, entrants, stream)
+            mother = _tournament(parents, source, entrants, stream)
             source = choose(stream, totals) if mixed else source
-            child.father = _tournament(parents, source, entrants, stream)
-            child.id = _tournament(parents, source, 1, stream)
+            father = _tournament(parents, source, entrants, stream)
+            anyone = _tournament(parents, source, 1, stream)
+        for index in range(first, min(first + litter, len(children.info))):
+            child = children.info[index]
+            child.mother, child.father, child.id = mother, father, anyone
     return total > 0
 
 

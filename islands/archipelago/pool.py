@@ -72,7 +72,7 @@ class Pool:
         own = part(self._parents.programs, slice(starts[role], starts[role + 1]))
         self._members = shelf.new_shelf(own, role == SUPERSTAR, oldest_leave=role == PROMISING)
         self._migrants = shelf.new_shelf(blank(settings.feed, problem.width))
-        self._seen = np.zeros(0, np.int64)
+        self._seen = self._room_to_see = np.zeros(_MOST_SEEN, np.int64)
 
     @property
     def members(self) -> Programs:
@@ -91,7 +91,8 @@ class Pool:
         if mail.reset or self.role == RANDOM:
             shelf.clear(self._members)
         shelf.clear(self._migrants)
-        self._seen = np.zeros(min(_MOST_SEEN, 2**12 << mail.epoch // 4), np.int64)
+        self._seen = self._room_to_see[: 2**12 << min(mail.epoch // 4, 32)]
+        self._seen[:] = 0
         for packed in mail.migrants:
             _receive(unpack(packed, self.problem.width), self.role, self.bars, self._members)
         self._parents.counts[:] = 0

@@ -36,3 +36,11 @@ def undominated(programs: Programs, badness: np.ndarray) -> Programs:
     ordered = badness[order]
     least_before = np.minimum.accumulate(np.concatenate([[np.inf], ordered]))[:-1]
     return part(programs, order[ordered < least_before])
+
+
+def standing(programs: Programs) -> np.ndarray:
+    """Ranks confirmed programs by loss, and those of equal loss by score. Lower is better."""
+    loss = programs.info["loss"]
+    # Complex numbers sort by their real parts first.
+    ranks = np.unique(loss - 1j * programs.info["score"], return_inverse=True)[1]
+    return np.where(loss < np.inf, ranks, np.inf)

@@ -26,9 +26,11 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         Literal["auto", "tasks"], about("on Ray, send heavy scoring out as tasks, or all scoring")
     ] = "auto"
     tournament: Annotated[Count, about("programs that compete to be a parent")] = 3
+    litter: Annotated[Count, about("children in a row that have the same parents")] = 1
     patience: Annotated[
         Work, about("work per island spent on shrinking a good enough program before stopping")
     ] = 0
+    patience_per_size: Annotated[Work, about("and so much more for each unit of its size")] = 0
 
     lag: Annotated[int, about("epochs that mail takes to arrive", 1, 8)] = 2
     first_epoch: Annotated[
@@ -56,9 +58,15 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     crown_margin: Annotated[
         Share, about("relative gain in the high score that crowns a superstar")
     ] = 0.02
+    crown_gap: Annotated[
+        Share, about("share of the way to a perfect score that it must gain as well")
+    ] = 0.0
     restart_after: Annotated[
         Work, about("work per island with no crowning after which a troop restarts; 0 for never")
     ] = 5e8
+    recall_every: Annotated[
+        int, about("every so many restarts begin from the run's best programs; 0 for none", 0)
+    ] = 0
     work_shares: Annotated[
         tuple[Odds, Odds, Odds, Odds],
         about("work of the superstar, promising, academy and random islands"),

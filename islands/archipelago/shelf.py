@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kernels import Ints, helper, kernel
+from engine.kernels import Ints, as_word, helper, kernel
 from engine.programs import Programs, blank, copy_program, part
 
 COUNT, ARRIVALS = range(2)
@@ -13,6 +13,7 @@ COUNT, ARRIVALS = range(2)
 class Shelf(NamedTuple):
     slots: Programs
     niches: Ints  # of the slots, side by side for quick searching
+    claims: Ints  # likewise; the least leaves first
     tally: Ints  # COUNT and ARRIVALS
     by_size: bool  # each size is one niche
     oldest_leave: bool  # when it is full; otherwise the lowest score leaves
@@ -20,7 +21,7 @@ class Shelf(NamedTuple):
 
 def new_shelf(slots: Programs, by_size: bool = False, oldest_leave: bool = False) -> Shelf:
     niches = np.zeros(len(slots.info), np.int64)
-    return Shelf(slots, niches, np.zeros(2, np.int64), by_size, oldest_leave)
+    return Shelf(slots, niches, niches.copy(), np.zeros(2, np.int64), by_size, oldest_leave)
 
 
 def record_shelf(max_size: int, width: int) -> Shelf:
@@ -36,6 +37,8 @@ def restock(shelf: Shelf, programs: Programs) -> None:
     count = len(programs.info)
     shelf.slots.code[:count], shelf.slots.info[:count] = programs
     shelf.niches[:count] = programs.info["size" if shelf.by_size else "niche"]
+    claims = programs.info["admitted" if shelf.oldest_leave else "score"]
+    shelf.claims[:count] = claims.view(np.int64)
     shelf.tally[:] = count, programs.info["admitted"].max(initial=0)
 
 
@@ -45,14 +48,12 @@ def clear(shelf: Shelf) -> None:
 
 @helper
 def _next_to_leave(shelf: Shelf) -> int:
-    infos = shelf.slots.info
-    leaver = 0
-    for slot in range(1, len(infos)):
-        if shelf.oldest_leave:
-            if infos[slot].admitted < infos[leaver].admitted:
-                leaver = slot
-        elif infos[slot].score < infos[leaver].score:
-            leaver = slot
+    claims = shelf.claims
+    least, leaver = claims[0], len(claims)
+    for slot in range(len(claims)):
+        least = min(least, claims[slot])
+    for slot in range(len(claims)):
+        leaver = min(leaver, slot if claims[slot] == least else len(claims))
     return leaver
 
 
@@ -79,6 +80,8 @@ def place(shelf: Shelf, programs: Programs, index: int) -> None:
     shelf.niches[slot] = niche
     shelf.tally[ARRIVALS] += 1
     shelf.slots.info[slot].admitted = shelf.tally[ARRIVALS]
+    # Scores are not negative, so their bits are in the same order as they are.
+    shelf.claims[slot] = shelf.tally[ARRIVALS] if shelf.oldest_leave else as_word(info.score)
 
 
 @kernel

@@ -7,7 +7,7 @@ import click
 
 import islands
 from engine.errors import InputError, unknown
-from islands.cli import catalogue, searching, viewing
+from islands.cli import catalogue, executing, searching, viewing
 from islands.outputs.summary import printable
 
 FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -24,6 +24,7 @@ for command in (
     searching.resume,
     viewing.status,
     viewing.show,
+    executing.execute,
     catalogue.problems,
     catalogue.settings,
 ):

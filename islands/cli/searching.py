@@ -64,7 +64,7 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option("--islands", type=int, help="How many; for pools a multiple of four.")
 @click.option("--operators", metavar="A,B", help="What programs are made of, such as add,mul,sin.")
 @click.option("--max-size", type=int, help="The largest program to consider.")
-@click.option("--guess", multiple=True, metavar="PROGRAM", help="A program to start from.")
+@click.option("--guess", multiple=True, metavar="PROGRAM", help="One to start from, or its file.")
 @click.option("--loss", metavar="NAME", help="How errors are measured; by default squared.")
 @click.option("--set", multiple=True, metavar="KEY=VALUE", help="Any of `islands settings`.")
 @click.option("--config", metavar="FILE.toml", help="A file of settings.")
@@ -73,8 +73,8 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
 def run(as_json: bool, set: tuple[str, ...], **options: Any) -> int:
     """Search for a program.
 
-    PROBLEM is a CSV file or one of `islands problems`. With neither --time nor --epochs, the
-    search lasts at most 60 s.
+    PROBLEM is a CSV file, an exercise in a .toml or .py file, or one of `islands problems`. With
+    neither --time nor --epochs, the search lasts at most 60 s.
     """
     for pair in set:
         if "=" not in pair:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from islands.inputs.exercises import EXERCISES
+
 
 class KnownFormula(NamedTuple):
     formula: str
@@ -17,4 +19,5 @@ FORMULAS = {
 
 def catalogue() -> dict[str, str]:
     """What each built-in problem is."""
-    return {name: f"{known.formula}, for {known.range}" for name, known in FORMULAS.items()}
+    formulas = {name: f"{known.formula}, for {known.range}" for name, known in FORMULAS.items()}
+    return formulas | {name: f"machine code: {one.meaning}" for name, one in EXERCISES.items()}

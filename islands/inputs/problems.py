@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from engine.errors import InputError, unknown
 from islands.inputs import builtin
+from islands.inputs.exercises import EXERCISES
 from islands.inputs.table import from_mapping, read_table
 
 
@@ -31,6 +32,10 @@ def read_problem(
         )
     if ranges and formula is None:
         raise InputError("--range goes with --formula")
+    if _is_exercise(problem):
+        if (target, columns, exclude) != (None, None, None):
+            raise InputError("--target, --columns and --exclude go with a table, not an exercise")
+        return _exercise(problem)
     name = "formula"
     if isinstance(problem, str) and problem in builtin.FORMULAS:
         name, formula, ranges = problem, builtin.FORMULAS[problem][0], builtin.FORMULAS[problem][1:]
@@ -47,6 +52,23 @@ def read_problem(
     if formula is not None:
         table = regression.from_formula(formula, ranges)
     return Source(name, "formulas", *regression.from_columns(table, target, columns, exclude))
+
+
+def _is_exercise(problem: Any) -> bool:
+    if isinstance(problem, str | os.PathLike):
+        return problem in EXERCISES or Path(problem).suffix.lower() in (".toml", ".py")
+    return callable(problem)
+
+
+def _exercise(problem: Any) -> Source:
+    from islands.inputs.exercise_files import read_exercise
+
+    if not (callable(problem) or problem in EXERCISES):
+        _existing(Path(problem))
+    name, data = read_exercise(problem)
+    searched = len(data["cases"]) - data["fresh"]
+    note = f"Cases: {searched:,} to search on, {data['fresh']:,} fresh ones to check on"
+    return Source(name, "assembly", data, [note])
 
 
 def _existing(path: Path) -> Path:

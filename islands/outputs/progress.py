@@ -3,6 +3,7 @@
 import sys
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from islands.outputs.memory import left_by
 from islands.outputs.summary import one_line, printable
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Printer(Observer):
         )
         program = one_line(glance.best["program"]) if glance.best else ""
         if sys.stderr.isatty():
-            self._redraw(printable(f"{figures}\n{program}"))
+            self._redraw(printable("\n".join([figures, *left_by(glance.best or {}), program])))
         elif glance.seconds >= self.next_line:
             self.next_line = glance.seconds + min(glance.seconds, _LONGEST_SILENCE)
             self.say(f"{figures}  {program}")

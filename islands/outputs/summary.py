@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from islands.outputs.memory import left_by
+
 _LONG_NUMBER = re.compile(r"(?<![\w.])\d+\.\d{7,}(?:e[-+]?\d+)?")
 _STOPS = {
     "solved": "Solved",
@@ -11,6 +13,7 @@ _STOPS = {
     "requested": "Stopped on request",
 }
 _DIGITS = 6
+_MOST_LISTINGS = 12  # rows of a front of machine code
 
 
 def printable(text: str) -> str:
@@ -50,6 +53,8 @@ def front_lines(result: dict[str, Any]) -> list[str]:
     best = result["best"]
     if best is None:
         return ["No program has run without error yet."]
+    if "cycles" in best:
+        return _listing_lines(result["front"], best)
     rows = [
         ["*" * (row == best), str(row["size"]), f"{row['loss']:.4g}", shorten(row["program"])]
         for row in result["front"]
@@ -66,5 +71,22 @@ def front_lines(result: dict[str, Any]) -> list[str]:
         *renamed,
         "",
         f"Recommended (size {best['size']}, loss {best['loss']:.4g}):",
+        best["program"],
+    ]
+
+
+def _listing_lines(front: list[dict[str, Any]], best: dict[str, Any]) -> list[str]:
+    """Listings are too long for a table, so only the recommended one is shown."""
+    rows = [
+        ["*" * (row == best), str(row["size"]), f"{row['loss']:.4g}", str(row["cycles"])]
+        for row in front[-_MOST_LISTINGS:]
+    ]
+    hidden = [f"and {len(front) - len(rows)} smaller programs"] * (len(front) > len(rows))
+    return [
+        *table(["", "size", "loss", "cycles"], rows),
+        *hidden,
+        *(["", *memory] if (memory := left_by(best)) else []),
+        "",
+        f"Recommended (size {best['size']}; {best['claim']}):",
         best["program"],
     ]

@@ -13,7 +13,7 @@ def test_a_tournament_winner_is_the_best_of_so_many(entrants):
     counts = np.array([1000, 0, 0, 0])
     parents = Parents(scored(*np.linspace(0, 1, 1000)), counts * 0, counts, np.ones(4))
     children = blank(20_000, 1)
-    assert select(parents, children, entrants, spawn(0))
+    assert select(parents, children, entrants, 1, spawn(0))
     for role in ("mother", "father"):
         assert children.info[role].mean() / 999 == pytest.approx(
             entrants / (entrants + 1), abs=0.01
@@ -25,7 +25,7 @@ def test_parents_come_from_each_pool_by_its_odds():
     odds = np.array([3.0, 5.0, 1.0, 0.0])
     parents = Parents(scored(0.1, 0.2, 0.3, 0.4), np.arange(4), np.array([1, 0, 1, 1]), odds)
     children = blank(20_000, 1)
-    select(parents, children, 2, spawn(0))
+    select(parents, children, 2, 1, spawn(0))
     shares = np.bincount(children.info["mother"], minlength=4) / 20_000
     np.testing.assert_allclose(shares, [0.75, 0, 0.25, 0], atol=0.01)
 

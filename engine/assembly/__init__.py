@@ -1,0 +1,1 @@
+"""Programs for a small register machine."""

@@ -1,0 +1,156 @@
+"""From the credit on each case to a score."""
+
+from typing import NamedTuple
+
+from engine.assembly.cases import attempt
+from engine.assembly.cleanup import clean
+from engine.assembly.exam import Exam
+from engine.assembly.instructions import LOADS, STORES, effects_of, is_branch, target_of
+from engine.assembly.machine import CLEAN
+from engine.chance import mix
+from engine.kernels import Floats, Ints, as_word, helper, inlined, kernel
+from engine.programs import FAILED, Programs
+
+# Credit on the sample earns up to the first of these, being right on the other cases the second,
+# and a correct program earns up to the third for being small and quick.
+SAMPLE_SHARE, REST_SHARE, THRIFT_SHARE = 0.9, 0.05, 0.05
+# A program races against its parent's score, kept within these shares of the record.
+_LOW_BAR, _HIGH_BAR = 0.4, 0.8
+_TRUSTED_AFTER = 3  # right cases, after which a program gets all the cycles allowed
+_SPOT_CHECK = 4  # samples' worth of cases, for a program that cannot break a record
+_LOOPS, _SKIPS = 1 << 8, 1 << 9  # beside the effects of instructions
+_BUILD = _LOOPS | _SKIPS | LOADS | STORES
+NO_CASE = -1
+
+
+class Tally(NamedTuple):
+    """How a program did on some cases."""
+
+    credit: float
+    runs: int
+    cycles: int
+    worst: int  # the most cycles in one run
+    failed: bool
+    wrong: int
+    first_wrong: int
+
+
+@inlined
+def _traits(code: Ints) -> int:
+    traits = 0
+    for at in range(len(code)):
+        direction = _LOOPS if target_of(code[at]) <= at else _SKIPS
+        traits |= effects_of(code[at]) | direction * is_branch(code[at])
+    return traits
+
+
+@inlined
+def _thrift(size: int, cycles: int, exam: Exam) -> float:
+    """From 0 to 1: higher for fewer instructions, then for fewer cycles, or the other way round."""
+    sizes, times = exam.max_size + 1, exam.limit + 1
+    rank = cycles * sizes + size if exam.quickest else size * times + cycles
+    return 1 - rank / (sizes * times)
+
+
+@inlined
+def _sit(code: Ints, traits: int, tally: Tally, limit: int, exam: Exam) -> Tally:
+    """Runs the next case."""
+    index = exam.order[tally.runs]
+    mark = attempt(code, traits, exam.cases, index, exam.due[index], limit, exam.marking)
+    return Tally(
+        tally.credit + mark.credit,
+        tally.runs + 1,
+        tally.cycles + mark.cycles,
+        max(tally.worst, mark.cycles),
+        tally.failed | (mark.error != CLEAN),
+        tally.wrong + (mark.credit < 1),
+        index if mark.credit < 1 and not tally.wrong else tally.first_wrong,
+    )
+
+
+@inlined
+def _race(code: Ints, traits: int, bar: float, exam: Exam) -> Tally:
+    """Runs the sample, but gives up on a program that falls behind."""
+    tally = Tally(0.0, 0, 0, 0, False, 0, NO_CASE)
+    for turn in range(len(exam.leash)):
+        trusted = turn >= _TRUSTED_AFTER and not tally.wrong
+        limit = exam.limit if trusted else min(exam.leash[turn] + len(code), exam.limit)
+        tally = _sit(code, traits, tally, limit, exam)
+        if tally.credit < bar * exam.pace[turn]:
+            break
+    return tally
+
+
+@helper
+def _go_on(code: Ints, tally: Tally, stop: int, patience: int, exam: Exam) -> Tally:
+    """Runs further cases, until `stop` have been run or `patience` were wrong."""
+    traits = _traits(code)
+    while tally.runs < min(stop, len(exam.order)) and tally.wrong < patience:
+        tally = _sit(code, traits, tally, exam.limit, exam)
+    return tally
+
+
+@inlined
+def _verify(code: Ints, tally: Tally, record: float, exam: Exam) -> tuple[float, Tally]:
+    """The score of a program that is right on the sample: the further it gets, the higher."""
+    score = SAMPLE_SHARE + REST_SHARE + THRIFT_SHARE * _thrift(len(code), tally.worst, exam)
+    stop = len(exam.order) if score > record else _SPOT_CHECK * tally.runs
+    tally = _go_on(code, tally, stop, 1, exam)
+    if tally.wrong:
+        score = SAMPLE_SHARE + REST_SHARE * (tally.runs - 1) / len(exam.order)
+    return score, tally
+
+
+@kernel
+def screen(programs: Programs, high: Floats, exam: Exam, tidy: bool) -> tuple[int, int]:
+    """Scores programs, and returns the cycles and the runs that it took.
+
+    Unless they are `tidy` already, those that reach the bar are cleaned up and run again.
+    """
+    cycles = runs = 0
+    for index in range(len(programs.info)):
+        info, cleaned = programs.info[index], tidy
+        while True:
+            code, record = programs.code[index][: info.length], high[info.length]
+            bar = min(max(info.parent_score, _LOW_BAR * record), _HIGH_BAR * record) / SAMPLE_SHARE
+            traits = _traits(code)
+            tally = _race(code, traits, bar, exam)
+            credit = tally.credit / len(exam.leash)
+            if cleaned or credit < bar:
+                break
+            useful = clean(code, exam.marking.outputs)
+            if useful == len(code):
+                break
+            info.length, cleaned = max(useful, 1), True
+            cycles, runs = cycles + tally.cycles, runs + tally.runs
+        info.score = SAMPLE_SHARE * credit / (1 + exam.price * len(code))
+        if credit == 1:
+            info.score, tally = _verify(code, tally, record, exam)
+        info.size, info.loss = len(code), 1 - tally.credit / max(tally.runs, len(exam.leash))
+        failed = tally.failed & (credit < 1)
+        info.flags = info.flags & ~FAILED | FAILED * failed
+        shade = mix(as_word(credit), 0) & exam.shades - 1
+        info.niche = ((shade << 16 | traits & _BUILD) << 1 | failed) << 16 | len(code)
+        cycles, runs = cycles + tally.cycles, runs + tally.runs
+    return cycles, runs
+
+
+@kernel
+def _examine(code: Ints, patience: int, exam: Exam) -> tuple[Tally, float]:
+    tally = _go_on(code, Tally(0.0, 0, 0, 0, False, 0, NO_CASE), len(exam.order), patience, exam)
+    return tally, _thrift(len(code), tally.worst, exam)
+
+
+class Verdict(NamedTuple):
+    loss: float  # 0 exactly if no case was wrong
+    score: float
+    tally: Tally
+
+
+def examine(code: Ints, exam: Exam, patience: int | None = None) -> Verdict:
+    """Runs all the cases with all the cycles allowed, or stops when `patience` were wrong."""
+    tally, thrift = _examine(code, patience or len(exam.order), exam)
+    if tally.wrong:
+        credit = tally.credit / tally.runs
+        return Verdict(1 - credit, SAMPLE_SHARE * credit, tally)
+    return Verdict(0.0, SAMPLE_SHARE + REST_SHARE + THRIFT_SHARE * thrift, tally)

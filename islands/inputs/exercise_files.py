@@ -1,0 +1,91 @@
+"""Finds an exercise: built in, in a TOML file, in a Python file, or given as a function."""
+
+import bisect
+import contextlib
+import os
+import runpy
+import sys
+import tomllib
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from engine.errors import InputError, unknown
+from islands.inputs.exercise import ENTRIES, MistakeError, Place, exercise_data
+from islands.inputs.exercises import EXERCISES
+from islands.inputs.text import read_text
+
+# What may complete a TOML file that was cut off inside a list or an inline table.
+_CLOSERS = ("", "]", "]}", "]}}", "]}}]")
+
+
+def read_exercise(exercise: Any, seed: int = 0) -> tuple[str, dict[str, Any]]:
+    """Its name and its data. `seed` chooses the cases that are drawn."""
+    if callable(exercise):
+        code = getattr(exercise, "__code__", None)
+        with _users_code(code.co_filename if code else "the exercise", exercise):
+            return getattr(exercise, "__name__", "draw"), exercise_data({"draw": exercise}, seed)
+    if exercise in EXERCISES:
+        return exercise, exercise_data(EXERCISES[exercise].entries, seed)
+    path = Path(exercise)
+    if path.suffix.lower() == ".toml":
+        return path.stem, _from_toml(path)
+    if path.suffix.lower() == ".py":
+        return path.stem, _from_python(path, seed)
+    raise unknown("exercise", str(exercise), EXERCISES)
+
+
+def _from_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        return exercise_data(tomllib.loads(text))
+    except MistakeError as error:
+        raise InputError(f"{path}, line {_line_of(error.place, text)}: {error}") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: its brackets are nested too deeply") from None
+
+
+def _line_of(place: Place, text: str) -> int:
+    """The parser keeps no line numbers, so this finds the shortest start that reaches a place."""
+    lines = text.split("\n")
+
+    def reaches(count: int) -> bool:
+        for closer in _CLOSERS:
+            with contextlib.suppress(tomllib.TOMLDecodeError, LookupError):
+                value: Any = tomllib.loads("\n".join([*lines[:count], closer]))
+                for key in place:
+                    value = value[key]
+                return True
+        return False
+
+    return bisect.bisect_left(range(len(lines)), True, key=reaches)
+
+
+def _from_python(path: Path, seed: int) -> dict[str, Any]:
+    read_text(path)  # so that a file which cannot be read is refused like any other
+    with _users_code(os.fspath(path)):
+        names = runpy.run_path(os.fspath(path))
+    if not {"draw", "cases"} & names.keys():
+        raise InputError(f"{path} must define a function `draw(random)` that returns one case")
+    with _users_code(os.fspath(path), names.get("draw")):
+        return exercise_data({key: names[key] for key in ENTRIES if key in names}, seed)
+
+
+@contextlib.contextmanager
+def _users_code(file: str, draw: Callable[..., Any] | None = None) -> Iterator[None]:
+    """Blames an error on the user's line, and keeps what they print off standard output."""
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    except (Exception, SystemExit) as error:
+        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
+        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        if isinstance(error, SyntaxError) and error.filename == file:
+            lines, cause = [error.lineno], error.msg
+        drawing = not isinstance(error, InputError) or getattr(error, "place", ())[:1] == ("draw",)
+        if not lines and drawing and (code := getattr(draw, "__code__", None)):
+            lines = [code.co_firstlineno]
+        raise InputError(f"{file}{f', line {lines[-1]}' if lines else ''}: {cause}") from None
