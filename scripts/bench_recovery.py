@@ -1,0 +1,87 @@
+"""How many laws of a suite are recovered, and how soon."""
+
+import argparse
+import contextlib
+import json
+import math
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import random_laws
+from harness import one_core, operon, report, timed
+from recovery import FRESH_ROWS, ROWS, Law, draw, is_close, is_recovered
+
+import islands
+
+GENERATED = {"polynomials": (random_laws.polynomials, 60), "formulas": (random_laws.formulas, 60)}
+
+
+def load(suite: str, seed: int) -> list[Law]:
+    if suite in GENERATED:
+        generate, count = GENERATED[suite]
+        return generate(count, seed)
+    laws = json.loads(Path(suite).read_text())
+    return [Law(law["name"], law["formula"], law["variables"]) for law in laws]
+
+
+def search(law: Law, options: argparse.Namespace) -> tuple[float, str]:
+    """The seconds that it took, infinite if the law was missed, and what was found."""
+    sample = draw(law, ROWS, options.seed, options.noise)
+    table = sample.columns | {"y": sample.target}
+    result = islands.run(table, time=options.time, seed=options.seed, workers=options.workers)
+    recovered = is_recovered(law, result.best.program, options.seed, options.noise)
+    return result.search_seconds if recovered else math.inf, result.best.program
+
+
+def search_by_operon(law: Law, options: argparse.Namespace) -> tuple[float, str]:
+    """It works in float32 and leaves constants untidy, so it is judged more kindly."""
+    sample, fresh = (
+        draw(law, ROWS, options.seed, options.noise),
+        draw(law, FRESH_ROWS, options.seed),
+    )
+    model = operon("general", max_time=math.ceil(options.time), random_state=options.seed)
+    seconds, _ = timed(model.fit, np.transpose([*sample.columns.values()]), sample.target)
+    found = model.predict(np.transpose([*fresh.columns.values()]))
+    return seconds if is_close(found, fresh.target, 1e-4) else math.inf, ""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--suite", nargs="+", required=True, help=f"JSON files, or {', '.join(GENERATED)}"
+    )
+    parser.add_argument("--noise", type=float, default=0, help="as a share of the target's RMS")
+    parser.add_argument("--time", type=float, default=10, help="seconds for each law")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument(
+        "--every", type=int, default=1, help="take every nth law; 4 is the quick subset"
+    )
+    parser.add_argument("--only", nargs="+", help="the names of the laws to take")
+    parser.add_argument("--operon", action="store_true", help="run Operon as well")
+    parser.add_argument("--misses", action="store_true", help="print what was found instead")
+    options = parser.parse_args()
+    islands.run("cubic", workers=1)  # loads the kernels
+    tools = {"islands": search} | ({"Operon": search_by_operon} if options.operon else {})
+    rows = []
+    for suite in options.suite:
+        laws = load(suite, options.seed)[:: options.every]
+        laws = [law for law in laws if not options.only or law.name in options.only]
+        for tool, attempt in tools.items() if laws else ():
+            times = []
+            for law in laws:
+                with one_core() if options.workers == 1 else contextlib.nullcontext():
+                    seconds, program = attempt(law, options)
+                times.append(seconds)
+                if options.misses and seconds == math.inf:
+                    print(f"{tool} missed {law.name}: {law.formula}\n    {program}", flush=True)
+            found = [seconds for seconds in times if seconds < math.inf]
+            counts = f"{len(found)} of {len(laws)}", sum(seconds <= 1 for seconds in found)
+            spans = f"{median(times):.3f}", f"{max(found, default=math.inf):.2f}"
+            rows.append([Path(suite).stem, tool, *counts, *spans])
+    report(["suite", "tool", "recovered", "within 1 s", "median s", "slowest s"], rows)
+
+
+if __name__ == "__main__":
+    main()
