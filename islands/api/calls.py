@@ -23,6 +23,7 @@ from islands.cluster.placement import check_choice, open_site
 from islands.inputs import limits
 from islands.inputs.problems import read_problem
 from islands.inputs.settings import DEFAULT_RECIPE, read_config, resolve
+from islands.inputs.table import Reading
 from islands.inputs.text import read_guess
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer, Printer
@@ -37,6 +38,9 @@ def run(
     target: str | None = None,
     columns: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
     formula: str | None = None,
     range: str | Sequence[str] = (),
     time: float | str | None = None,
@@ -77,8 +81,9 @@ def run(
     chosen |= {name: value for name, value in named.items() if value is not None}
     ranges, guesses = _several(range), _several(guess)
 
+    reading = Reading(decimal, encoding, sheet)
     with clock.may_compile():
-        source = read_problem(problem, target, columns, exclude, formula, ranges)
+        source = read_problem(problem, target, columns, exclude, formula, ranges, reading)
     kind_settings, settings = resolve(source.kind, recipe, chosen)
     _check_islands(islands, settings)
     spec = Spec(source.kind, source.data, kind_settings)
@@ -88,6 +93,7 @@ def run(
     with clock.may_compile():
         packed_guesses = _pack_guesses(guesses, built)
     options = {"target": target, "columns": columns, "exclude": exclude, "formula": formula}
+    options |= {"decimal": decimal, "encoding": encoding, "sheet": sheet}
     options |= {"stop_at": None if stop_at is None else str(stop_at)}
     arguments = command_arguments(problem, options, ranges, guesses, recipe, chosen)
 

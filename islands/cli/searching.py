@@ -11,6 +11,7 @@ import click
 
 import islands
 from engine.errors import InputError
+from islands.cli.options import reading_options
 from islands.cli.printing import emit, json_option
 from islands.outputs.progress import Printer
 from islands.outputs.summary import front_lines, headline
@@ -55,6 +56,7 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option("--target", metavar="NAME", help="The column to explain; by default the last.")
 @click.option("--columns", metavar="A,B", help="The inputs; by default all other numeric columns.")
 @click.option("--exclude", metavar="A,B", help="Columns to leave out.")
+@reading_options
 @click.option("--formula", help="Make the cases from a known formula, in place of PROBLEM.")
 @click.option(
     "--range", multiple=True, metavar="X=START:STOP:STEP", help="A variable of --formula."
@@ -73,8 +75,8 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
 def run(as_json: bool, set: tuple[str, ...], **options: Any) -> int:
     """Search for a program.
 
-    PROBLEM is a CSV file, an exercise in a .toml or .py file, or one of `islands problems`. With
-    neither --time nor --epochs, the search lasts at most 60 s.
+    PROBLEM is a table (- for standard input), an exercise in a .toml or .py file, or one of
+    `islands problems`. With neither --time nor --epochs, the search lasts at most 60 s.
     """
     for pair in set:
         if "=" not in pair:

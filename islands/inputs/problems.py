@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from engine.errors import InputError, unknown
 from islands.inputs import builtin
 from islands.inputs.exercises import EXERCISES
-from islands.inputs.table import from_mapping, read_table
+from islands.inputs.table import STANDARD_INPUT, Reading, Table, from_mapping, read_table
 
 
 class Source(NamedTuple):
@@ -25,6 +25,7 @@ def read_problem(
     exclude: str | Sequence[str] | None = None,
     formula: str | None = None,
     ranges: Sequence[str] = (),
+    reading: Reading | None = None,
 ) -> Source:
     if (problem is None) == (formula is None):
         raise InputError(
@@ -39,11 +40,15 @@ def read_problem(
     name = "formula"
     if isinstance(problem, str) and problem in builtin.FORMULAS:
         name, formula, ranges = problem, builtin.FORMULAS[problem][0], builtin.FORMULAS[problem][1:]
+    elif isinstance(problem, str) and problem == STANDARD_INPUT:
+        name, table = "table", read_table(problem, reading)
     elif isinstance(problem, str | os.PathLike):
         path = _existing(Path(problem))
-        name, table = path.stem, read_table(path)
+        name, table = path.stem, read_table(path, reading)
+    elif isinstance(problem, Table):
+        name, table = "table", problem
     elif hasattr(problem, "items"):
-        name, table = "table", from_mapping(problem)
+        name, table = "table", from_mapping(problem, reading)
     elif formula is None:
         raise InputError("a problem is a name, a path, a DataFrame or a dictionary of columns")
 
@@ -51,6 +56,8 @@ def read_problem(
 
     if formula is not None:
         table = regression.from_formula(formula, ranges)
+        target = target or table.columns[-1].heading
+        columns = columns or [each.heading for each in table.columns if each.heading != target]
     return Source(name, "formulas", *regression.from_columns(table, target, columns, exclude))
 
 

@@ -1,0 +1,142 @@
+"""Chooses a table's target and inputs, and says why the other columns are left out."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.errors import InputError, unknown
+from islands.inputs.table import Column
+
+Names = str | Sequence[str] | None
+
+_ERROR = re.compile(
+    r"(?:rel|abs)?(?:err(?:or)?s?(?:bars?)?|unc(?:ert(?:ainty)?)?|sigma|σ|std(?:ev|dev|err)?|fehler|±)"
+    r"(?:of|lo|hi|low|high|plus|minus|lower|upper)?"
+)
+# These mark an uncertainty only over values that look like one: `dy` may as well be a slope.
+_HINT = re.compile(r"sd|sem?|sig|delta|[sdeuδ]")
+_LONGEST_HEADING = 80
+_UNITS = re.compile(r"\s*(?:\[.*\]|\s\(.*\)|\s/.*)$")
+_LISTED = 12
+
+
+class Roles(NamedTuple):
+    inputs: list[int]
+    target: int
+    left_out: list[str]
+
+
+def assign(table: list[Column], target: str | None, columns: Names, exclude: Names) -> Roles:
+    inputs, excluded = _find(table, columns), set(_find(table, exclude, numeric=False))
+    goals = [] if target is None else _find(table, [target])
+    if len(goals) > 1:
+        raise InputError(f"{len(goals)} columns are named {target!r}; rename the target")
+    reasons = _unfit(table) | dict.fromkeys(excluded, "excluded")
+    offered = [place for place in range(len(table)) if place not in reasons]
+    goals = goals or [place for place in offered if place not in inputs]
+    if not goals:
+        raise InputError(f"no column of numbers is left to be the target{_why(table, reasons)}")
+    if (goal := goals[-1]) in inputs:
+        raise InputError(f"{table[goal].heading!r} cannot be both the target and an input")
+    if not inputs:
+        inputs = [place for place in offered if place != goal]
+        varying = [place for place in inputs if _varies(table[place])] or inputs
+        reasons |= dict.fromkeys(set(inputs) - set(varying), "constant")
+        inputs = varying
+    reasons.pop(goal, None)
+    if not (inputs := [place for place in inputs if place not in excluded]):
+        heading = table[goal].heading
+        raise InputError(
+            f"no column of numbers is left to explain {heading!r}{_why(table, reasons)}"
+        )
+    unused = sorted(set(range(len(table))) - {goal, *inputs})
+    return Roles(inputs, goal, [_entry(table[p], reasons.get(p, "not chosen")) for p in unused])
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - _LISTED
+    return ", ".join(names) if more < 10 else f"{', '.join(names[:_LISTED])} and {more:,} more"
+
+
+def _entry(column: Column, reason: str) -> str:
+    return f"{column.heading} ({reason})"
+
+
+def _why(table: list[Column], reasons: dict[int, str]) -> str:
+    entries = [_entry(table[place], reason) for place, reason in sorted(reasons.items())]
+    return f"; left out: {listed(entries)}" if entries else ""
+
+
+def _unfit(table: list[Column]) -> dict[int, str]:
+    """The columns that are used only if they are named, and those that cannot be used."""
+    reasons = {}
+    for place, column in enumerate(table):
+        if column.values is None:
+            reasons[place] = f"text, such as {str(next(filter(None, column.text), ''))[:16]!r}"
+        elif not _has_numbers(column):
+            reasons[place] = "empty"
+        elif place == 0 and len(table) > 2 and _numbers_rows(column):
+            reasons[place] = "row numbers"
+    numeric = {place: table[place] for place in range(len(table)) if place not in reasons}
+    by_stem = {_stem(column.heading): column for column in numeric.values()}
+    for place, column in numeric.items():
+        if owner := _uncertainty_of(column, by_stem):
+            reasons[place] = f"the uncertainty of {owner}"
+    return reasons
+
+
+def _numbers_rows(column: Column) -> bool:
+    """The index that pandas and R write before a table."""
+    values = np.asarray(column.values)
+    unnamed = not column.named or column.heading.startswith("Unnamed: ")
+    return unnamed and bool(np.all(values == np.round(values))) and len(np.unique(values)) > 1
+
+
+def _stem(heading: str) -> str:
+    return re.sub(r"[^\w±]|_", "", _UNITS.sub("", heading.replace("+/-", "±"))).casefold()
+
+
+def _uncertainty_of(column: Column, by_stem: dict[str, Column]) -> str | None:
+    stem, values = _stem(column.heading), np.asarray(column.values)
+    for cut in range(1, min(len(stem), _LONGEST_HEADING)):
+        front, back = stem[:cut], stem[cut:]
+        for marker, name in ((front, back), (front, back.removesuffix("r")), (back, front)):
+            if not (owner := by_stem.get(name)):
+                continue
+            if _ERROR.fullmatch(marker) or (
+                _HINT.fullmatch(marker) and len(by_stem) > 2 and _looks_like_error(values, owner)
+            ):
+                return owner.heading
+    bare = re.fullmatch(r"err(?:or)?|unc(?:ertainty)?|stderr|±", stem)
+    return "another column" if bare and len(by_stem) > 2 and np.nanmin(values) >= 0 else None
+
+
+def _looks_like_error(values: np.ndarray, owner: Column) -> bool:
+    measured = np.asarray(owner.values)
+    spread = np.nanmax(measured) - np.nanmin(measured)
+    return bool(np.nanmin(values) >= 0 and np.nanmedian(values) < spread / 4)
+
+
+def _varies(column: Column) -> bool:
+    values = np.asarray(column.values)
+    return bool(column.flaw) or np.fmin.reduce(values) < np.fmax.reduce(values)
+
+
+def _has_numbers(column: Column) -> bool:
+    return column.values is not None and (bool(column.flaw) or not np.isnan(column.values).all())
+
+
+def _find(table: list[Column], names: Names, numeric: bool = True) -> list[int]:
+    headings = [column.heading for column in table]
+    if isinstance(names, str):
+        names = [names] if names in headings else [name.strip() for name in names.split(",")]
+    places = []
+    for name in dict.fromkeys(() if names is None else map(str, names)):
+        if name not in headings:
+            raise unknown("column", name, headings)
+        places += [place for place, heading in enumerate(headings) if heading == name]
+        if numeric and not _has_numbers(table[places[-1]]):
+            raise InputError(f"column {name!r} holds no numbers")
+    return places

@@ -1,0 +1,205 @@
+"""Gathers the cells under a header into columns, and keeps count of what is not a number."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.errors import InputError
+from islands.inputs.table.cells import (
+    COMMA,
+    Cell,
+    Row,
+    decimal_marks,
+    has_footnote,
+    is_missing,
+    is_number,
+    is_text,
+    read_number,
+)
+from islands.inputs.table.layout import Layout, Tally
+
+_PLAINLY_TEXT = 500  # words, after which a column with hardly any numbers is no longer parsed
+_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|mean|average|summe|gesamt):?")
+# Each stands for a missing value in a column that otherwise stays above the second number.
+_SENTINELS = {-999.0: -99, -999.9: -99, -999.99: -99, -9999.0: -999, -99999.0: -9999}
+
+
+class Reading(NamedTuple):
+    """What a user may say about a file, where it cannot be told from the file itself."""
+
+    decimal: str | None = None  # point or comma
+    encoding: str | None = None
+    sheet: str | None = None
+    keep_text: bool = False
+
+
+class Column(NamedTuple):
+    heading: str
+    values: np.ndarray | None  # None for a column of text; NaN where a value is missing
+    text: Sequence[Cell] = ()  # of a column of text: its first cell, or all if they are kept
+    flaw: str = ""  # why it cannot be used as it is
+    named: bool = True  # False if the header left it blank
+
+    def numbers(self) -> np.ndarray:
+        if self.flaw or self.values is None:
+            raise InputError(self.flaw or f"column {self.heading!r} holds no numbers")
+        return self.values
+
+
+class Table(NamedTuple):
+    columns: list[Column]
+    notes: list[str]  # what was passed over or read in a special way
+    weights: np.ndarray | None = None  # that multiply each row's error
+
+
+def default_heading(place: int) -> str:
+    return f"x{place + 1}"
+
+
+class Gatherer:
+    """One column, a block of rows at a time."""
+
+    def __init__(self, heading: str, decimal: str, keep_text: bool) -> None:
+        self.heading, self.decimal, self.keep_text = heading, decimal, keep_text
+        self.blocks: list[np.ndarray] = []
+        self.text: list[Cell] = []
+        self.numbers = self.words = self.footnotes = 0
+        self.first_word = self.first_place = self.flaw = ""
+
+    @property
+    def is_settled_text(self) -> bool:
+        return self.words > _PLAINLY_TEXT + 10 * self.numbers
+
+    def add_numbers(self, values: np.ndarray) -> None:
+        self.blocks.append(values)
+        self.numbers += len(values)
+
+    def add(self, cells: Sequence[Cell], lines: Sequence[int], noun: str = "line") -> None:
+        if self.keep_text:
+            self.text += cells
+        if self.is_settled_text:
+            return
+        values = [read_number(cell, self.decimal) for cell in cells]
+        for cell, value, line in zip(cells, values, lines, strict=True):
+            if value is not None:
+                self.numbers += 1
+                self.footnotes += has_footnote(cell)
+            elif not is_missing(cell):
+                self._note_stray(str(cell), f"{noun} {line}")
+        self.blocks.append(np.array(values, float))
+
+    def _note_stray(self, cell: str, place: str) -> None:
+        """A word stands for a missing value, but a cell with digits may be a misread number."""
+        if is_number(cell):
+            self.numbers += 1
+            self.flaw = self.flaw or (
+                f"{place}: {cell!r} in {self.heading!r} may have a decimal mark or a thousands"
+                " separator; say --decimal point or --decimal comma"
+            )
+            return
+        if not self.words:
+            self.first_word, self.first_place = cell[:40], place
+        self.words += 1
+        if not self.flaw and re.search(r"\d", cell):
+            self.flaw = (
+                f"{place}: {cell[:40]!r} in {self.heading!r} is not a number;"
+                " correct it, blank it or --exclude the column"
+            )
+
+    def finish(self, notes: list[str]) -> Column:
+        if self.words > self.numbers:
+            return Column(self.heading, None, self.text or [self.first_word])
+        values, self.blocks = np.concatenate(self.blocks or [np.empty(0)]), []
+        if self.words and not self.flaw:
+            notes.append(
+                f"Words in {self.heading} count as missing: {self.words:,}, the first"
+                f" {self.first_word!r} on {self.first_place}"
+            )
+        if self.footnotes:
+            notes.append(
+                f"Numbers in {self.heading} used despite a footnote mark: {self.footnotes:,}"
+            )
+        return Column(self.heading, values, flaw=self.flaw)
+
+
+class Body:
+    """The rows under a header."""
+
+    def __init__(self, layout: Layout, head: list[Row], reading: Reading) -> None:
+        self.layout, self.notes = layout, list(layout.notes)
+        self.width = len(layout.headings)
+        cases = [row for row in head if row.line >= layout.first_line and not row.comment]
+        marks = decimal_marks(self._transposed(cases), reading.decimal)
+        self.gatherers = [
+            Gatherer(heading or default_heading(place), mark, reading.keep_text)
+            for place, (heading, mark) in enumerate(zip(layout.headings, marks, strict=True))
+        ]
+        self.remarks = Tally()
+        self.overhangs = Tally()
+
+    def add_rows(self, rows: list[Row], last: bool) -> None:
+        """`last` says that the table ends with these rows, where its totals would be."""
+        cases = [row for row in rows if row.line >= self.layout.first_line and self._admit(row)]
+        while last and len(cases) > 1 and _is_total(cases[-1]):
+            self.remarks.add(cases.pop())
+        lines = [row.line for row in cases]
+        for gatherer, cells in zip(self.gatherers, self._transposed(cases), strict=True):
+            gatherer.add(cells, lines)
+
+    def _transposed(self, rows: list[Row]) -> list[Sequence[Cell]]:
+        columns = itertools.zip_longest(*(row.cells[: self.width] for row in rows), fillvalue="")
+        found: list[Sequence[Cell]] = list(columns)
+        return found + [[""] * len(rows)] * (self.width - len(found))
+
+    def _admit(self, row: Row) -> bool:
+        if row.cells.count("") == len(row.cells):
+            return False
+        if row.comment or self._is_remark(row):
+            self.remarks.add(row)
+            return False
+        if beyond := [cell for cell in row.cells[self.width :] if cell != ""]:
+            if any(map(is_number, beyond)) and not str(beyond[0]).startswith("#"):
+                raise InputError(
+                    f"line {row.line} has {len(row.cells)} cells where there are {self.width}"
+                    " columns; a number with a comma in it needs quotes"
+                )
+            self.overhangs.add(Row(row.line, beyond))
+        return True
+
+    def _is_remark(self, row: Row) -> bool:
+        """Words where the numbers belong, such as a footer or the header once more."""
+        cells = [row.cells[place] for place in self.layout.places if place < len(row.cells)]
+        return not any(map(is_number, cells)) and (not cells or any(map(is_text, cells)))
+
+    def finish(self) -> Table:
+        if self.remarks.count:
+            self.notes.append(f"Passed over {self.remarks}, among the numbers")
+        if self.overhangs.count:
+            self.notes.append(f"Passed over words after the last column on {self.overhangs}")
+        headed = any(self.layout.headings)
+        columns = [
+            gatherer.finish(self.notes)._replace(named=bool(heading) or not headed)
+            for gatherer, heading in zip(self.gatherers, self.layout.headings, strict=True)
+            if heading or gatherer.words or not all(np.isnan(b).all() for b in gatherer.blocks)
+        ]
+        for column in columns:
+            _blank_sentinel(column, self.notes)
+        if any(gatherer.decimal == COMMA for gatherer in self.gatherers):
+            self.notes.append("Reading commas in numbers as decimal marks")
+        return Table(columns, self.notes)
+
+
+def _is_total(row: Row) -> bool:
+    return any(_TOTAL.fullmatch(cell) for cell in row.cells[:2] if isinstance(cell, str))
+
+
+def _blank_sentinel(column: Column, notes: list[str]) -> None:
+    if column.values is None or (lowest := np.fmin.reduce(column.values)) not in _SENTINELS:
+        return
+    marked = column.values == lowest
+    if np.fmin.reduce(column.values[~marked], initial=np.inf) > _SENTINELS[lowest]:
+        column.values[marked] = np.nan
+        notes.append(f"{lowest:g} in {column.heading} counts as missing, being far below the rest")

@@ -1,0 +1,41 @@
+"""Tables in spreadsheets."""
+
+from typing import IO, Any
+
+from engine.errors import InputError, unknown
+from islands.inputs.table.cells import Row, is_number
+from islands.inputs.table.columns import Body, Reading, Table
+from islands.inputs.table.layout import HEAD_LINES, find_layout
+
+
+def read_workbook(file: IO[bytes], reading: Reading) -> Table:
+    """The sheet that was asked for, or the first visible one that holds a table."""
+    import python_calamine as calamine
+
+    rows: list[Row] = []
+
+    try:
+        book = calamine.load_workbook(file)
+        if reading.sheet is not None and reading.sheet not in book.sheet_names:
+            raise unknown("sheet", reading.sheet, book.sheet_names)
+        shown = calamine.SheetVisibleEnum.Visible
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
+        for name in visible if reading.sheet is None else [reading.sheet]:
+            rows = _rows(book.get_sheet_by_name(name, load_merged_cells=False))
+            if sum(any(map(is_number, row.cells)) for row in rows[:HEAD_LINES]) > 1:
+                break
+    except calamine.CalamineError as error:
+        raise InputError(f"it is not a workbook that can be read: {error}") from None
+    body = Body(find_layout(rows[:HEAD_LINES]), rows[:HEAD_LINES], reading)
+    body.add_rows(rows, last=True)
+    if len(visible) > 1:
+        body.notes.insert(0, f"Reading the sheet {name!r}; --sheet chooses another")
+    return body.finish()
+
+
+def _rows(sheet: Any) -> list[Row]:
+    first = (sheet.start or (0, 0))[0] + 1
+    return [
+        Row(line, [cell if type(cell) is float else str(cell).strip() for cell in cells])
+        for line, cells in enumerate(sheet.to_python(), first)
+    ]

@@ -1,0 +1,73 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import islands
+from islands.inputs.problems import read_problem
+
+X = np.arange(1.0, 9)
+ERRORS = np.linspace(0.1, 0.2, len(X))
+
+
+def chosen(table, **options):
+    source = read_problem(table, **options)
+    return list(source.data["variables"].values()), source.data["target"], "\n".join(source.notes)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    ["yerr", "sigma_y", "y_error", "y err (m)", "σy", "dy", "sy", "u(y)", "Y_sd", "error"],
+)
+def test_error_bars_are_neither_target_nor_input(heading):
+    inputs, target, notes = chosen({"x": X, "y (m)": X**2, heading: ERRORS})
+    assert (inputs, target) == (["x"], "y (m)")
+    assert f"{heading} (the uncertainty of" in notes
+
+
+def test_error_bars_can_be_asked_for():
+    table = {"x": X, "y": X**2, "yerr": ERRORS}
+    assert chosen(table, target="yerr")[:2] == (["x", "y"], "yerr")
+    assert chosen(table, columns="x,yerr")[:2] == (["x", "yerr"], "y")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"x": X, "y": X**2, "dy": np.cos(X)},
+        {"x": X, "y": X**2, "sigma": ERRORS},
+        {"h": X, "error": ERRORS},
+        {"t": X, "dt": ERRORS},
+    ],
+)
+def test_what_only_sounds_like_an_error_bar_is_used(table):
+    *inputs, target = table
+    assert chosen(table)[:2] == (inputs, target)
+
+
+def test_it_says_what_is_left_out_and_why():
+    rows = "".join(f"{i},{x},7,a{i},,{x * x}\n" for i, x in enumerate(X))
+    Path("t.csv").write_text(f",x,c,name,spare,y\n{rows}8,inf,7,b,,1\n9,1,7,c,,\n")
+    inputs, target, notes = chosen("t.csv")
+    assert (inputs, target) == (["x"], "y")
+    assert notes.splitlines() == [
+        "8 rows; explaining y by x",
+        "Rows skipped for a blank, NaN or infinite cell: 2 (1 in x, 1 in y)",
+        "Columns left out: x1 (row numbers), c (constant), name (text, such as 'a0'),"
+        " spare (empty)",
+    ]
+
+
+def test_a_flaw_matters_only_in_a_column_that_is_used():
+    Path("t.csv").write_text("x,z,y\n1,1,2\n2,<5,4\n3,2,6\n")
+    with pytest.raises(islands.InputError, match="--exclude"):
+        chosen("t.csv")
+    assert chosen("t.csv", exclude="z")[:2] == (["x"], "y")
+
+
+def test_the_command_reads_standard_input_and_repeats_its_options(command):
+    table = "x;y\n" + "".join(f"{x};{x},{x}00\n" for x in range(1, 9))
+    assert "--decimal" in command("run", "-", input=table, status=2).stderr
+    result = command("run", "-", "--decimal", "point", "--json", input=table).json
+    assert result["best"]["program"] == "1100*x"
+    assert "--decimal point" in result["command"]
