@@ -1,11 +1,12 @@
 """Formulas as infix text, which is Python, and as s-expressions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from engine.formulas.expression import Expression
 from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import ATOM, OPERATORS, POW, POWER, SIGN, SUM
+from engine.formulas.operators import ATOM, OPERATORS, POW, POWER, SIGN, SUM, Operator
 
 # Past this, whole numbers are written as floats: Python would multiply them exactly.
 _LARGEST_WHOLE = 1e6
@@ -19,26 +20,36 @@ def number(value: float) -> str:
     return str(int(value)) if whole else repr(value)
 
 
-def infix(expression: Expression, names: Sequence[str]) -> str:
-    return _infix(expression, names)[0]
+class Dialect(NamedTuple):
+    """How a language writes numbers, and what it calls an operator; None to use its symbol."""
+
+    number: Callable[[float], str]
+    function: Callable[[Operator], str | None]
 
 
-def _infix(expression: Expression, names: Sequence[str]) -> tuple[str, int]:
+_OURS = Dialect(number, lambda operator: None if operator.symbol else operator.name)
+
+
+def infix(expression: Expression, names: Sequence[str], dialect: Dialect = _OURS) -> str:
+    return _infix(expression, names, dialect)[0]
+
+
+def _infix(expression: Expression, names: Sequence[str], dialect: Dialect) -> tuple[str, int]:
     """The text and how tightly it binds."""
     code, children, value = expression
     if code == VARIABLE:
         return names[int(value)], ATOM
     if code == CONSTANT:
-        return number(value), SIGN if math.copysign(1, value) < 0 else ATOM
-    operator, parts = OPERATORS[code], [_infix(child, names) for child in children]
+        return dialect.number(value), SIGN if math.copysign(1, value) < 0 else ATOM
+    operator, parts = OPERATORS[code], [_infix(child, names, dialect) for child in children]
     binding = operator.binding
 
     def operand(place: int, least: int) -> str:
         text, own = parts[place]
         return text if own >= least else f"({text})"
 
-    if not operator.symbol:
-        return f"{operator.name}({', '.join(text for text, _ in parts)})", ATOM
+    if function := dialect.function(operator):
+        return f"{function}({', '.join(text for text, _ in parts)})", ATOM
     if binding == SIGN:
         # A sign before a bare number would be read as part of it.
         return "-" + (
@@ -52,9 +63,14 @@ def _infix(expression: Expression, names: Sequence[str]) -> tuple[str, int]:
     return operand(0, binding) + symbol + operand(1, binding + 1), binding
 
 
+def label(node: Expression, names: Sequence[str]) -> str:
+    """The text of one node, without its children."""
+    if not node.children:
+        return infix(node, names)
+    operator = OPERATORS[node.code]
+    return operator.symbol if operator.binding <= SIGN else operator.name
+
+
 def sexpr(expression: Expression, names: Sequence[str]) -> str:
-    if not expression.children:
-        return infix(expression, names)
-    operator = OPERATORS[expression.code]
-    head = operator.symbol if operator.binding <= SIGN else operator.name
-    return f"({' '.join([head, *[sexpr(child, names) for child in expression.children]])})"
+    parts = [label(expression, names), *[sexpr(child, names) for child in expression.children]]
+    return f"({' '.join(parts)})" if expression.children else parts[0]

@@ -99,7 +99,8 @@ def run(
 
     with ExitStack() as stack:
         clock.load_kernels()
-        site = stack.enter_context(closing(open_site(workers, address, seconds, observer.command)))
+        length = seconds if observer.may_start_ray else None
+        site = stack.enter_context(closing(open_site(workers, address, length, observer.command)))
         islands = islands or _enough_islands(site.workers, settings)
         arrays = files.arrays_of(spec.data)
         if out is None and observer.command:

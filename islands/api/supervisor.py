@@ -17,7 +17,8 @@ from islands.archipelago.search import Searching
 from islands.archipelago.state import Progress
 from islands.cluster.placement import Site
 from islands.outputs.directory import Writer
-from islands.outputs.progress import Glance, Observer
+from islands.outputs.glance import Glance, loss_trail, pool_rows
+from islands.outputs.progress import Observer
 from islands.outputs.result import Result
 
 TICK = 0.1  # seconds between looks at the search
@@ -42,6 +43,8 @@ class Supervisor:
         self.result: Result | None = None
         self.hall: bytes | None = None  # that `answer` was made from
         self.answer = Answer([], None)
+        self.losses: list[float] = []
+        self.first_evaluations = checkpoint.state.progress.evaluations
         self.saved_at, self.save_cost = -math.inf, 0.0
 
     def run(self, notes: list[str]) -> Result:
@@ -66,7 +69,6 @@ class Supervisor:
 
     def _follow(self, search: Searching) -> str:
         """Returns the reason to stop. However short the limit, there is one epoch's answer."""
-        first = search.advance(0).evaluations
         while True:
             progress = search.advance(min(TICK, max(self._time_left(), TICK / 100)))
             if progress.stop:
@@ -78,7 +80,7 @@ class Supervisor:
             if progress.epochs and (self.writer or self.observer.watching):
                 if self._is_save_due(progress):
                     self._publish(search, None)
-                self._show(progress, first)
+                self.observer.show(self._glance(progress))
 
     def _time_left(self) -> float:
         return (self.plan.time or math.inf) - self.before.charged_seconds - self.clock.charged
@@ -88,17 +90,23 @@ class Supervisor:
         wanted = progress.hall != self.hall or waited >= SAVE_EVERY
         return wanted and waited >= min(self.save_cost / SAVING_SHARE, 4 * SAVE_EVERY)
 
-    def _show(self, progress: Progress, first_evaluations: int) -> None:
+    def _glance(self, progress: Progress) -> Glance:
         """Only a program that is safely on disk is shown."""
-        members = sum(census.members for census in progress.censuses) or 1
-        glance = Glance(
+        censuses, limit = progress.censuses, self.plan.epochs
+        members = sum(census.members for census in censuses) or 1
+        searched = time.perf_counter() - self.began
+        return Glance(
             seconds=self.before.seconds + self.clock.elapsed,
-            generation=max(census.generation for census in progress.censuses),
+            seconds_left=self.plan.time and max(self._time_left(), 0),
+            epochs_left=limit and max(limit - progress.epochs, 0),
+            generation=max((census.generation for census in censuses), default=0),
+            speed=(progress.evaluations - self.first_evaluations) / searched,
+            mean_size=sum(census.mean_size * census.members for census in censuses) / members,
+            losses=self.losses,
+            pools=pool_rows(progress, self.plan.settings),
+            front=self.answer.front,
             best=self.answer.best,
-            mean_size=sum(c.mean_size * c.members for c in progress.censuses) / members,
-            speed=(progress.evaluations - first_evaluations) / (time.perf_counter() - self.began),
         )
-        self.observer.show(glance)
 
     def _publish(self, search: Searching, stop: str | None) -> Result:
         start, state = self.clock.elapsed, search.snapshot()
@@ -107,6 +115,7 @@ class Supervisor:
         if state.progress.hall != self.hall:
             self.hall = state.progress.hall
             self.answer = self.problem.answer(unpack(self.hall, self.problem.width))
+        self.losses = loss_trail(state.history)
         searched = self.clock.searched + time.perf_counter() - self.began
         checkpoint = Checkpoint(
             self.plan,
@@ -125,6 +134,7 @@ class Supervisor:
 
     def _result(self, checkpoint: Checkpoint, stop: str | None) -> Result:
         progress = checkpoint.state.progress
+        glance = self._glance(progress)._asdict()
         return Result(
             state="finished" if stop else "running",
             stop=stop,
@@ -139,6 +149,7 @@ class Supervisor:
             **self.problem.facts,
             best=self.answer.best and Result(self.answer.best),
             front=[Result(row) for row in self.answer.front],
+            progress=Result({key: glance[key] for key in glance if key not in Answer._fields}),
             version=islands.__version__,
             cpu=llvmlite.binding.get_host_cpu_name(),
             command=repeat_command(self.plan, progress.epochs),

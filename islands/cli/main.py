@@ -7,7 +7,7 @@ import click
 
 import islands
 from engine.errors import InputError, unknown
-from islands.cli import catalogue, executing, searching, viewing
+from islands.cli import catalogue, executing, searching, using, viewing
 from islands.outputs.summary import printable
 
 FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -23,7 +23,10 @@ for command in (
     searching.run,
     searching.resume,
     viewing.status,
+    viewing.watch,
     viewing.show,
+    using.predict,
+    using.export,
     executing.execute,
     catalogue.problems,
     catalogue.settings,

@@ -1,20 +1,23 @@
-"""The commands that read a run directory: `status` and `show`."""
+"""The commands that read a run directory: `status`, `watch` and `show`."""
 
+import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
 from engine.errors import InputError
+from islands.cli.options import directory_argument
 from islands.cli.printing import emit, json_option
-from islands.outputs.result import read_result
+from islands.outputs.progress import Printer
+from islands.outputs.result import choose_row, read_result, rows_of_size
 from islands.outputs.summary import front_lines, headline, table
-
-_directory = click.argument("directory", type=click.Path(path_type=Path))
+from islands.outputs.watch import follow
 
 
 @click.command()
-@_directory
+@directory_argument
 @json_option
 def status(directory: Path, as_json: bool) -> None:
     """One look at a run, live or finished."""
@@ -23,7 +26,16 @@ def status(directory: Path, as_json: bool) -> None:
 
 
 @click.command()
-@_directory
+@directory_argument
+def watch(directory: Path) -> None:
+    """The live view of a run started elsewhere. Ctrl-C ends only the view."""
+    with closing(Printer(sys.stdout)) as printer:
+        result = follow(directory, printer)
+    emit(False, result, [headline(result), *front_lines(result)])
+
+
+@click.command()
+@directory_argument
 @click.option("--size", type=int, help="Only that row of the front, in full.")
 @click.option("--raw", is_flag=True, help="The best programs as they evolved, unsimplified.")
 @click.option("--pool", metavar="NAME", help="superstar, promising, academy, random or population.")
@@ -45,7 +57,7 @@ def show(
     if not (raw or pool is not None or records or history):
         result = read_result(directory)
         if size is not None:
-            result["best"] = _of_size(result.front, size)[0]
+            result["best"] = choose_row(result, size)
         emit(as_json, result, front_lines(result) if size is None else [result.best.program])
         return
 
@@ -64,16 +76,9 @@ def show(
     else:
         name, rows = "front", members.raw_front(stored)
     if size is not None:
-        rows = _of_size(rows, size)
+        rows = rows_of_size(rows, size)
     cells = [[_cell(value) for value in row.values()] for row in rows]
     emit(as_json, {name: rows}, table(list(rows[0]), cells) if rows else [f"No {name} yet."])
-
-
-def _of_size(rows: list[Any], size: int) -> list[Any]:
-    if found := [row for row in rows if row.get("size") == size]:
-        return found
-    sizes = ", ".join(map(str, sorted({row["size"] for row in rows if "size" in row})))
-    raise InputError(f"no program has size {size}; the sizes are {sizes or 'none'}")
 
 
 def _cell(value: Any) -> str:

@@ -1,24 +1,18 @@
 """What a run tells its user while it lasts."""
 
+import os
 import sys
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, TextIO
 
-from islands.outputs.memory import left_by
-from islands.outputs.summary import one_line, printable
+from islands.outputs.glance import Glance, log_line, screen_lines
+from islands.outputs.summary import printable
 
 if TYPE_CHECKING:
     from rich.live import Live
 
 # A log gets a line after a second, then at doubling intervals up to this many seconds.
 _LONGEST_SILENCE = 60
-
-
-class Glance(NamedTuple):
-    seconds: float
-    generation: int
-    best: dict[str, Any] | None
-    mean_size: float
-    speed: float  # evaluations a second
+_TALLEST = 28  # lines
 
 
 class Observer:
@@ -26,6 +20,7 @@ class Observer:
 
     # The command keeps every run in a directory, and joins a cluster that it finds running.
     command = False
+    may_start_ray = True  # for a long run; an estimator, fitted many times over, never does
     began: float | None = None  # by `time.perf_counter`, if the run began before its call
     watching = False  # whether `show` is worth preparing for
     searching = False
@@ -42,41 +37,45 @@ class Observer:
 
 
 class Printer(Observer):
-    """Writes to standard error: a live view on a terminal, occasional lines in a log."""
+    """Writes a live view on a terminal and occasional lines in a log, by default to stderr."""
 
     watching = True
 
-    def __init__(self) -> None:
+    def __init__(self, stream: TextIO | None = None) -> None:
+        self.stream = stream or sys.stderr
         self.live: Live | None = None
         self.next_line = 1.0
 
     def say(self, line: str) -> None:
-        print(printable(line), file=sys.stderr, flush=True)
+        print(self._safe(line), file=self.stream, flush=True)
 
     def show(self, glance: Glance) -> None:
-        loss = f"{glance.best['loss']:.4g}" if glance.best else "-"
-        figures = (
-            f"{glance.seconds:.0f} s  generation {glance.generation:,}  best loss {loss}"
-            f"  mean size {glance.mean_size:.1f}  {glance.speed:,.0f}/s"
-        )
-        program = one_line(glance.best["program"]) if glance.best else ""
-        if sys.stderr.isatty():
-            self._redraw(printable("\n".join([figures, *left_by(glance.best or {}), program])))
+        if self.stream.isatty() and os.environ.get("TERM") != "dumb":
+            self._redraw(glance)
         elif glance.seconds >= self.next_line:
             self.next_line = glance.seconds + min(glance.seconds, _LONGEST_SILENCE)
-            self.say(f"{figures}  {program}")
+            self.say(log_line(glance))
 
     def close(self) -> None:
         if self.live:
             self.live.stop()
             self.live = None
 
-    def _redraw(self, view: str) -> None:
-        from rich.console import Console
+    def _safe(self, text: str) -> str:
+        encoding = self.stream.encoding or "utf-8"
+        return printable(text).encode(encoding, "replace").decode(encoding)
+
+    def _redraw(self, glance: Glance) -> None:
+        from rich.console import Console, Group
         from rich.live import Live
         from rich.text import Text
 
         if not self.live:
-            self.live = Live(console=Console(stderr=True), auto_refresh=False, transient=True)
+            self.live = Live(console=Console(file=self.stream), auto_refresh=False, transient=True)
             self.live.start()
-        self.live.update(Text(view), refresh=True)
+        lines = screen_lines(glance, min(self.live.console.height, _TALLEST))
+        view = Text(self._safe("\n".join(lines)), no_wrap=True, overflow="ellipsis")
+        view.highlight_regex(r"(?m)^(pool|\s+size)  .*?(resets|program|loss(?!  +resets))", "dim")
+        view.highlight_regex(r"(?m)^\*.*?(?=   \d+ :|$)", "bold")
+        view.highlight_regex(r"[▁-█]+", "cyan")
+        self.live.update(Group(view), refresh=True)

@@ -25,12 +25,28 @@ class Result(dict[str, Any]):
 def read_result(directory: Path) -> Result:
     """The last result that was written, with `state` saying whether its writer still lives."""
     result = _read(directory)
-    if result.state == "running" and not _is_locked(directory):
+    if result.state == "running" and not is_locked(directory):
         result = _read(directory)  # it may have finished just now
         if result.state == "running":
             result["state"] = "died"
     result["directory"] = str(directory)
     return result
+
+
+def rows_of_size(rows: list[Any], size: int) -> list[Any]:
+    if found := [row for row in rows if row.get("size") == size]:
+        return found
+    sizes = ", ".join(map(str, sorted({row["size"] for row in rows if "size" in row})))
+    raise InputError(f"no program has size {size}; the sizes are {sizes or 'none'}")
+
+
+def choose_row(result: Result, size: int | None) -> Result:
+    """The row of the front that has this size, or else the recommended one."""
+    if size is not None:
+        return rows_of_size(result.front, size)[0]
+    if result.best is None:
+        raise InputError("no program has run without error yet")
+    return result.best
 
 
 def _read(directory: Path) -> Result:
@@ -45,7 +61,7 @@ def _read(directory: Path) -> Result:
     return result
 
 
-def _is_locked(directory: Path) -> bool:
+def is_locked(directory: Path) -> bool:
     try:
         with FileLock(directory / LOCK, timeout=0):
             return False

@@ -12,7 +12,7 @@ _STOPS = {
     "epochs": "Reached the limit in work",
     "requested": "Stopped on request",
 }
-_DIGITS = 6
+DIGITS = 6
 _MOST_LISTINGS = 12  # rows of a front of machine code
 
 
@@ -22,7 +22,7 @@ def printable(text: str) -> str:
 
 
 def shorten(program: str) -> str:
-    return _LONG_NUMBER.sub(lambda number: f"{float(number[0]):.{_DIGITS}g}", program)
+    return _LONG_NUMBER.sub(lambda number: f"{float(number[0]):.{DIGITS}g}", program)
 
 
 def one_line(program: str) -> str:
@@ -60,7 +60,7 @@ def front_lines(result: dict[str, Any]) -> list[str]:
         for row in result["front"]
     ]
     rounded = any(shorten(row["program"]) != row["program"] for row in result["front"])
-    heading = f"program (constants shown to {_DIGITS} digits)" if rounded else "program"
+    heading = f"program (constants shown to {DIGITS} digits)" if rounded else "program"
     renamed = [
         f"{name} is the column {column!r}"
         for name, column in result.get("variables", {}).items()

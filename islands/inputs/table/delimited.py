@@ -47,12 +47,13 @@ def read_text(file: IO[bytes], reading: Reading) -> Table:
 
 
 def _decoded(file: IO[bytes], encoding: str | None) -> IO[str]:
-    detected = chardet.detect(file.read(_DETECTED_BYTES), include_encodings=_ENCODINGS)
-    if not (encoding := encoding or detected["encoding"]):
+    start = file.read(_DETECTED_BYTES)
+    encoding = encoding or chardet.detect(start, include_encodings=_ENCODINGS)["encoding"]
+    if not encoding and b"\0" in start:
         raise InputError("it is not text, a workbook, a NumPy array or Parquet")
     file.seek(0)
     try:
-        return io.TextIOWrapper(file, encoding, errors="replace")
+        return io.TextIOWrapper(file, encoding or "utf-8", errors="replace")
     except LookupError:
         raise InputError(f"--encoding takes a name such as cp1250, not {encoding!r}") from None
 

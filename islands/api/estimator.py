@@ -1,0 +1,243 @@
+"""The search as a scikit-learn regressor."""
+
+import contextlib
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from engine.errors import InputError
+from engine.formulas.parse import variable_names
+from islands.api.calls import run
+from islands.cluster.placement import allowed_cores
+from islands.inputs.settings import DEFAULT_RECIPE, describe
+from islands.inputs.table import Column, Table
+from islands.outputs.export import export
+from islands.outputs.formula import Formula
+from islands.outputs.progress import Observer, Printer
+from islands.outputs.result import Result, choose_row
+from islands.outputs.summary import DIGITS
+
+DEFAULT_EPOCHS = 50
+_MOST_SORTED = 10_000  # rows
+_MOST_REPEATS = 4  # of the average row
+
+
+class SymbolicRegressor(RegressorMixin, BaseEstimator):
+    """Finds a formula for the target. It stops early when one fits exactly.
+
+    Parameters
+    ----------
+    epochs : int or None
+        The budget in work, which repeats exactly. With None, it searches until `time_limit`.
+    time_limit : float, str or None
+        Seconds, or text such as "5m", after which it stops even if epochs are left.
+    operators, max_size, loss, recipe, guess, stop_at
+        As for `islands.run`.
+    settings : dict or None
+        Any of `islands settings`.
+    n_islands : int
+        For the default recipe a multiple of four. No more cores than this are used.
+    size : int or None
+        The row of `front_` to use in place of the recommended one. It may be set after fitting.
+    warm_start : bool
+        Whether a later fit starts from the formulas of `front_`.
+    n_jobs : int or None
+        Cores to use; -1 for all. It never changes the answer.
+    random_state : int, RandomState or None
+    verbose : bool
+        Whether to show progress on standard error.
+
+    Attributes
+    ----------
+    formula_ : str
+        The formula in use, as a Python expression.
+    front_ : list of dict
+        The best formula of each size: its `program`, `loss` and `size`.
+    result_ : islands.Result
+    """
+
+    def __init__(
+        self,
+        *,
+        epochs: int | None = DEFAULT_EPOCHS,
+        time_limit: float | str | None = None,
+        operators: str | Sequence[str] | None = None,
+        max_size: int | None = None,
+        loss: str | None = None,
+        recipe: str = DEFAULT_RECIPE,
+        guess: str | Sequence[str] = (),
+        stop_at: float | str | None = None,
+        settings: Mapping[str, Any] | None = None,
+        n_islands: int = 4,
+        size: int | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.epochs, self.time_limit, self.stop_at = epochs, time_limit, stop_at
+        self.operators, self.max_size, self.loss = operators, max_size, loss
+        self.recipe, self.guess, self.settings = recipe, guess, settings
+        self.n_islands, self.size, self.warm_start = n_islands, size, warm_start
+        self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SymbolicRegressor":
+        earlier = getattr(self, "result_", None) if self.warm_start else None
+        target = str(getattr(y, "name", None) or "y")
+        checks = {"dtype": np.float64, "y_numeric": True, "ensure_min_samples": 2}
+        X, y = validate_data(self, X, y, reset=not earlier, **checks)
+        X, y, weights = _weighed(X, y.astype(np.float64), sample_weight)
+        numbered = [f"x{place}" for place in range(X.shape[1])]
+        headings = [str(heading) for heading in getattr(self, "feature_names_in_", numbered)]
+        *names, goal = variable_names([*headings, target])
+        # An input that never varies could only stand in for a constant, and mislead later.
+        inputs = [
+            Column(name, values)
+            for name, values in zip(names, X.T, strict=True)
+            if _varies(values) or (earlier and name in earlier.variables)
+        ] or [Column(names[0], X[:, 0])]
+        result = self._search(Table([*inputs, Column(goal, y)], [], self._scaled(weights)), earlier)
+        self.variables_ = dict(zip(names, headings, strict=True))
+        result["variables"] = {name: self.variables_[name] for name in result.variables}
+        result["target"] = target
+        self.result_, self.front_ = result, result.front
+        return self
+
+    def _search(self, table: Table, earlier: Result | None) -> Result:
+        *inputs, target = (column.heading for column in table.columns)
+        guesses = [self.guess] if isinstance(self.guess, str) else list(self.guess)
+        observer = Printer() if self.verbose else Observer()
+        observer.may_start_ray = False
+        result = run(
+            table,
+            target=target,
+            columns=inputs,
+            guess=guesses + [row.program for row in (earlier.front if earlier else [])],
+            seed=earlier.seed + 1 if earlier else self._seed(),
+            progress=observer,
+            **self._options(),
+        )
+        if result.best is None:
+            raise RuntimeError("no formula is finite on every row; allow more epochs")
+        return result
+
+    def _scaled(self, weights: np.ndarray | None) -> np.ndarray | None:
+        """The engine multiplies errors by them before squaring, and the loss is to stay a mean."""
+        if weights is None:
+            return None
+        preset = describe("formulas", self.recipe)["loss"].default
+        loss = self.loss or (self.settings or {}).get("loss", preset)
+        return (weights / weights.mean()) ** (0.5 if loss == "squared" else 1)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, numbers.Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _options(self) -> dict[str, Any]:
+        jobs = 1 if self.n_jobs is None else self.n_jobs
+        if not isinstance(jobs, numbers.Integral) or not jobs:
+            raise InputError(f"n_jobs takes a whole number other than 0, not {jobs!r}")
+        same = ("epochs", "stop_at", "operators", "max_size", "loss", "recipe")
+        return {name: getattr(self, name) for name in same} | {
+            "time": self.time_limit,
+            "set": self.settings,
+            "islands": self.n_islands,
+            "workers": jobs if jobs > 0 else max(allowed_cores() + 1 + jobs, 1),
+        }
+
+    def _row(self, size: int | None) -> Any:
+        check_is_fitted(self, "result_")
+        return choose_row(self.result_, self.size if size is None else size)
+
+    def _formula(self, size: int | None) -> Formula:
+        return Formula(self._row(size).program, self.variables_, self.result_.target)
+
+    @property
+    def formula_(self) -> str:
+        return self._row(None).program
+
+    def predict(self, X: Any, size: int | None = None) -> np.ndarray:
+        """A DataFrame's columns are matched by name, in any order."""
+        formula = self._formula(size)
+        if hasattr(self, "feature_names_in_") and hasattr(X, "columns"):
+            if sorted(map(str, X.columns)) == sorted(self.feature_names_in_):
+                X = X[list(self.feature_names_in_)]
+        X = validate_data(self, X, reset=False, dtype=np.float64)
+        return formula.values([X[:, place] for place in formula.used], len(X))
+
+    def sympy(self, size: int | None = None) -> Any:
+        from islands.outputs.symbolic import to_sympy
+
+        return to_sympy(self._formula(size))
+
+    def latex(self, size: int | None = None, digits: int | None = None) -> str:
+        return self._formula(size).latex(digits)
+
+    def export(self, format: str, size: int | None = None) -> str:
+        """The formula as `islands export --format` writes it."""
+        row = self._row(size)
+        return export({"variables": self.variables_, "target": self.result_.target}, row, format)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """Once fitted, a notebook shows the typeset front in place of the parameters."""
+        with contextlib.suppress(AttributeError, InputError):
+            chosen = self._row(None)
+            equation = self._formula(None).equation(DIGITS)
+            rows = [
+                f"| {'✓' * (row == chosen)} | {row.size} | {row.loss:.4g} |"
+                f" ${_without_bars(self.latex(row.size, DIGITS))}$ |"
+                for row in self.front_
+            ]
+            table = ["| | size | loss | formula |", "| --- | ---: | ---: | :--- |", *rows]
+            return {
+                "text/plain": f"{self!r}\n{chosen.program}",
+                "text/latex": f"$${equation}$$",
+                "text/markdown": "\n".join([f"$${equation}$$", "", *table]),
+            }
+        return super()._repr_mimebundle_(**options)
+
+    @property
+    def _repr_html_(self) -> Any:
+        """Notebooks prefer HTML to mathematics, so a fitted model offers none."""
+        if hasattr(self, "result_"):
+            raise AttributeError("_repr_html_")
+        return super()._repr_html_
+
+
+def _without_bars(latex: str) -> str:
+    """A bar would end a cell of a Markdown table."""
+    return latex.replace("|", r"\vert ")
+
+
+def _varies(column: np.ndarray) -> bool:
+    return bool(column[0] != column[-1] or column.min() < column.max())
+
+
+def _weighed(
+    X: np.ndarray, y: np.ndarray, sample_weight: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Small whole weights repeat their rows, and the order of a small table does not matter."""
+    weights = None
+    if sample_weight is not None:
+        weights = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
+        if weights.shape != y.shape:
+            raise InputError(f"sample_weight has shape {weights.shape}, and y has {y.shape}")
+        if weights.min() < 0 or not weights.any():
+            raise InputError("sample weights must not be negative, nor all zero")
+        copies = (weights > 0).astype(int)
+        if np.ptp(weights[weights > 0]) == 0:
+            weights = None
+        elif np.all(weights % 1 == 0) and weights.mean() <= _MOST_REPEATS:
+            copies, weights = weights.astype(int), None
+        X, y = X.repeat(copies, axis=0), y.repeat(copies)
+        weights = None if weights is None else weights.repeat(copies)
+    if len(y) > _MOST_SORTED:
+        return X, y, weights
+    order = np.lexsort([y, *X.T[::-1]])
+    return X[order], y[order], None if weights is None else weights[order]

@@ -1,0 +1,53 @@
+"""The commands that put a run's answer to use: `predict`, `export` and `report`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from islands.cli.options import directory_argument, reading_options, size_option
+from islands.outputs.result import choose_row, read_result
+from islands.outputs.summary import printable
+
+
+@click.command()
+@directory_argument
+@click.argument("table")
+@size_option
+@reading_options
+def predict(directory: Path, table: str, size: int | None, **reading: Any) -> None:
+    """Print TABLE (- for standard input) as CSV, with a `prediction` column."""
+    import numpy as np
+
+    from islands.api.predicting import predict_table
+    from islands.inputs.table import Reading, read_table
+    from islands.outputs.formula import Formula
+    from islands.outputs.spreadsheet import csv_blocks
+
+    result = read_result(directory)
+    formula = Formula.of(result, choose_row(result, size))
+    given = read_table(table, Reading(**reading, keep_text=True))
+    values = predict_table(formula, given)
+    notes = given.notes + [f"Left out {c.heading}: {c.flaw}" for c in given.columns if c.flaw]
+    if blank := np.count_nonzero(~np.isfinite(values)):
+        notes.append(f"Rows where an input is missing or the formula has no value: {blank:,}")
+    for note in notes:
+        click.echo(printable(note), err=True)
+    kept = [column for column in given.columns if not column.flaw]
+    headings = [c.heading + " (given)" * (c.heading == "prediction") for c in kept]
+    cells = [column.text if column.values is None else column.values for column in kept]
+    sys.stdout.buffer.writelines(csv_blocks([*headings, "prediction"], [*cells, values]))
+    sys.stdout.flush()
+
+
+@click.command()
+@directory_argument
+@click.option("--format", help="python (the default), c, latex, sympy, sexpr, dot; asm.")
+@size_option
+def export(directory: Path, format: str | None, size: int | None) -> None:
+    """Print the recommended program in another language."""
+    from islands.outputs.export import export
+
+    result = read_result(directory)
+    click.echo(printable(export(result, choose_row(result, size), format)).encode())

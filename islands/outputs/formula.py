@@ -1,0 +1,57 @@
+"""A formula from a result, read back from its text to be evaluated or exported."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.formulas.evaluate import values_on
+from engine.formulas.expression import from_tree, walk
+from engine.formulas.lanes import WIDTH
+from engine.formulas.latex import latex, symbols
+from engine.formulas.nodes import VARIABLE
+from engine.formulas.parse import parse, variable_names
+from engine.kernels import aligned
+
+_CACHED_CELLS = 1 << 15  # of the inputs, copied at a time
+
+
+class Formula:
+    def __init__(self, program: str, variables: Mapping[str, str], target: str = "y") -> None:
+        """`variables` gives the heading of each input by its name, in the table's order."""
+        self.program, self.variables, self.target = program, dict(variables), target
+        self.names = list(variables)
+        if not self.names or variable_names(self.names) != self.names:
+            raise InputError("the result's variables are not a formula's names")
+        self.expression = from_tree(parse(program, self.names))
+        self.used = sorted({int(n.value) for n in walk(self.expression) if n.code == VARIABLE})
+
+    @classmethod
+    def of(cls, result: Mapping[str, Any], row: Mapping[str, Any]) -> "Formula":
+        if "variables" not in result:
+            raise InputError(
+                "this run evolved machine code; use `export --format asm` and `islands exec`"
+            )
+        return cls(row["program"], result["variables"], result["target"])
+
+    def values(self, columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
+        """`columns` are the inputs that it uses, in the order of `used`."""
+        tree = parse(self.program, [self.names[place] for place in self.used])
+        height = max(len(columns), 1)
+        step = -(-min(rows + 1, _CACHED_CELLS // height) // WIDTH) * WIDTH
+        block, values = aligned(height, step), np.empty(rows)
+        for start in range(0, rows, step):
+            count = min(step, rows - start)
+            for copy, column in zip(block, columns, strict=False):
+                copy[:count] = column[start : start + count]
+            values[start : start + count] = values_on(tree, block)[:count]
+        return values
+
+    def latex(self, digits: int | None = None) -> str:
+        return latex(self.expression, symbols(self.names), digits)
+
+    def equation(self, digits: int | None = None) -> str:
+        """As `latex`, after the target's name and an equals sign."""
+        *inputs, target = symbols(variable_names([*self.names, self.target]))
+        return f"{target} = {latex(self.expression, inputs, digits)}"

@@ -1,0 +1,27 @@
+"""Follows a run from its directory."""
+
+import time
+from pathlib import Path
+
+from islands.outputs.glance import Glance
+from islands.outputs.progress import Observer
+from islands.outputs.result import RESULT, Result, is_locked, read_result
+
+_TICK = 0.25  # seconds
+
+
+def follow(directory: Path, observer: Observer) -> Result:
+    """Shows the run until it ends, and returns its last result."""
+    while directory.is_dir() and not (directory / RESULT).exists() and is_locked(directory):
+        time.sleep(_TICK)  # its first epoch is not over
+    seen, since = None, time.monotonic()
+    while (result := read_result(directory)).state == "running":
+        if result.seconds != seen:
+            seen, since = result.seconds, time.monotonic()
+        glance = Glance(**result.progress, front=result.front, best=result.best)
+        # The result is saved every few seconds, and the clock runs on in between.
+        age = time.monotonic() - since
+        left = glance.seconds_left and glance.seconds_left - age
+        observer.show(glance._replace(seconds=glance.seconds + age, seconds_left=left))
+        time.sleep(_TICK)
+    return result
