@@ -62,8 +62,8 @@ class Problem(Protocol):
     def confirm(self, programs: Programs) -> int:
         """Like `score`, for finalists and on all cases. It sets `size`, `loss` and `score`."""
 
-    def confirm_work(self) -> int:
-        """About how much work confirming one program is, to decide whether a task is worth it."""
+    def confirm_work(self, programs: Programs) -> int:
+        """About how much work confirming them is, to decide whether a task is worth it."""
 
     def check(self, programs: Programs) -> None:
         """Raises `InputError` unless programs that came from a file are safe to run."""

@@ -22,6 +22,7 @@ CASE = np.dtype(
 )
 Cases = Annotated[np.ndarray, numba.from_dtype(CASE)[::1]]
 
+_TOUCHED = 0.2  # the credit for a byte that had to change and did, but to a wrong value
 _FAILING = 0.9  # the share of its credit that a program keeps if it ran with an error
 _OVERRUN = 0.25  # and the weight of a byte that it spoilt, since it may only have failed to stop
 _ZEROS = np.zeros(MEMORY, np.uint8)
@@ -34,7 +35,6 @@ class Marking(NamedTuple):
     per_doubling: float  # what a wrong register loses each time that its distance doubles
     per_bit: float  # and for each wrong bit
     near: float  # the most that a wrong register earns
-    touched: float  # what a byte earns that had to change and did, but to a wrong value
 
 
 class Mark(NamedTuple):
@@ -70,7 +70,14 @@ def _compare(memory: Bytes, written: int, cases: Cases, index: int) -> tuple[int
 
 @inlined
 def attempt(
-    code: Ints, effects: int, cases: Cases, index: int, due: int, limit: int, marking: Marking
+    code: Ints,
+    acted: Bytes,
+    effects: int,
+    cases: Cases,
+    index: int,
+    due: int,
+    limit: int,
+    marking: Marking,
 ) -> Mark:
     """Runs a program on a case in which `due` bytes have to change.
 
@@ -84,7 +91,7 @@ def attempt(
     if effects & (LOADS | STORES):
         for address in range(MEMORY):
             memory[address] = case.memory[address]
-    error, cycles, _, _, written = run_from(code, registers, memory, limit, 0, EQUAL)
+    error, cycles, _, _, written = run_from(code, registers, memory, acted, limit, 0, EQUAL)
 
     earned, asked = 0.0, float(due)
     outputs, register = marking.outputs, 0
@@ -97,7 +104,7 @@ def attempt(
     if not asked:
         earned = asked = 1.0
     right, touched, spoilt = _compare(memory, written, cases, index)
-    earned += right + marking.touched * touched
+    earned += right + _TOUCHED * touched
     asked += spoilt * (1.0 if error == CLEAN else _OVERRUN)
     return Mark(earned / asked * (1.0 if error == CLEAN else _FAILING), error, cycles)
 

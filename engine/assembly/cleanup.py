@@ -27,6 +27,7 @@ from engine.assembly.instructions import (
     is_branch,
     target_of,
 )
+from engine.assembly.machine import Bytes
 from engine.assembly.settings import MAX_SIZE
 from engine.kernels import Ints, helper, inlined, scratch
 
@@ -44,6 +45,7 @@ _READS = _where(TESTS, _COMPARISON)
 _WRITES = _where(COMPARES, _COMPARISON) | _where(STORES | JUMPS, _WORLD)
 _IDLE_WITH_ZERO = np.isin(np.arange(CODES), [ADD, SUB, ORR, EOR, LSL, LSR])
 _IDLE_WITH_ITSELF = np.isin(np.arange(CODES), [MOV, AND, ORR])
+_CONDEMNED = -(2**63)  # the sign bit marks a word for removal
 _ROOM = 2 * MAX_SIZE
 
 
@@ -51,7 +53,8 @@ _ROOM = 2 * MAX_SIZE
 def _is_idle(word: int) -> bool:
     operation, first, second, number = fields(word)
     zero = (second == NUMBER) & (number == 0)
-    return _IDLE_WITH_ZERO[operation] & zero | _IDLE_WITH_ITSELF[operation] & (first == second)
+    idle = _IDLE_WITH_ZERO[operation] & zero | _IDLE_WITH_ITSELF[operation] & (first == second)
+    return idle | (word < 0)
 
 
 @inlined
@@ -66,7 +69,7 @@ def _work_back(code: Ints, used_at: Ints, useful: Ints, looping: bool) -> tuple[
         operation, first, second, _ = fields(word)
         writes = _WRITES_FIRST[operation] << first | _WRITES[operation]
         keep = (used & writes != 0) & (not _is_idle(word))
-        if EFFECTS[operation] & JUMPS:
+        if EFFECTS[operation] & JUMPS and word >= 0:
             target = len(code) if operation == END else target_of(word)
             keep = not at < target <= following
             if target > at and keep and (operation == ALWAYS or operation == END):
@@ -100,10 +103,18 @@ def clean(code: Ints, outputs: int) -> int:
     moved_to = used_at
     count = 0
     for at in range(len(code)):
-        moved_to[at], code[np.uint64(count)] = count, code[at]
+        moved_to[at], code[np.uint64(count)] = count, code[at] & ~_CONDEMNED
         count += useful[at]
     moved_to[len(code)] = count
     for at in range(max(count, 1)):
         if is_branch(code[at]):
             code[at] = aimed_at(code[at], moved_to[target_of(code[at])])
     return count
+
+
+@inlined
+def prune(code: Ints, acted: Bytes, outputs: int) -> int:
+    """Like `clean`, but it also removes the instructions that never acted in some runs."""
+    for at in range(len(code)):
+        code[at] |= 0 if acted[at] else _CONDEMNED
+    return clean(code, outputs)

@@ -24,6 +24,7 @@ from engine.assembly.instructions import (
     SHIFT,
     STORES,
     STR,
+    TESTS,
     VALUE,
 )
 from engine.assembly.settings import Settings
@@ -37,7 +38,8 @@ CERTAIN = 256  # in `Deck.direct`
 
 _STUDIED = 64  # cases in which to look for numbers
 _RECURRING = 0.25  # the share of them that a number must appear in
-_NEEDLESS = 0.1  # scales the odds of loads with nothing to read, and stores with nothing to write
+# These scale the odds of loads if no memory is given, and of stores if none may change.
+_SELDOM, _HARDLY_EVER = 0.1, 0.001
 _ZERO, _ONE = np.array([0]), np.array([1])
 _SMALL = np.repeat(np.arange(2, 33), 32 // np.arange(2, 33))
 _ROUND = np.concatenate([1 << np.arange(17), (1 << np.arange(17)) - 1])
@@ -49,17 +51,16 @@ class Deck(NamedTuple):
     registers: Annotated[np.ndarray, types.int8[:, :, ::1]]  # for each set of those in use
     direct: Ints  # for each kind of operand, how often it is a number
     variations: Floats  # the running odds of the five operators
-    mentioned: int  # a bit for each register that the cases give or ask for
+    inputs: int  # a bit for each register that the cases give
     outputs: int  # and for each that they ask for
     allowed: int  # a bit for each code
     largest: int
     max_size: int
     fresh_size: int
+    twins: int
     ceiling: int
     again: float
-    chain: float
     step: float
-    deliver: float
 
 
 class Dealer:
@@ -68,7 +69,7 @@ class Dealer:
     def __init__(self, exercise: Exercise, settings: Settings) -> None:
         cases, self.settings = exercise.searched, settings
         self.outputs = output_mask(cases)
-        self.mentioned = self.outputs | register_mask(cases["registers"] != 0)
+        self.inputs = register_mask(cases["registers"] != 0)
         self.odds = _odds(cases, exercise.instructions)
         self.picks = np.array(
             [_picks(used, exercise.registers) for used in range(2**REGISTERS)], np.int8
@@ -85,6 +86,7 @@ class Dealer:
         odds[[AND, ORR, EOR]] *= style.logic
         odds[[LSL, LSR]] *= style.shifts
         odds[[LDR, STR]] *= style.words
+        odds[EFFECTS & TESTS != 0] *= style.branches
         direct = {VALUE: 0.5, SHIFT: 0.875, ADDRESS: style.absolute}
         return Deck(
             operations=_deal(odds, OPERATIONS).astype(np.int8),
@@ -92,17 +94,16 @@ class Dealer:
             registers=self.picks,
             direct=np.array([int(CERTAIN * direct[operand]) for operand in sorted(direct)]),
             variations=np.cumsum(settings.variation_odds, dtype=float),
-            mentioned=self.mentioned,
+            inputs=self.inputs,
             outputs=self.outputs,
             allowed=sum(1 << code for code in np.flatnonzero(odds).tolist()),
             largest=settings.largest_constant,
             max_size=settings.max_size,
             fresh_size=settings.fresh_size,
+            twins=settings.twins,
             ceiling=style.ceiling,
             again=float(settings.again),
-            chain=style.chain,
             step=style.step,
-            deliver=style.deliver,
         )
 
     def _numbers(self, rich: float, rng: np.random.Generator) -> np.ndarray:
@@ -136,9 +137,11 @@ def _odds(cases: np.ndarray, names: list[str]) -> np.ndarray:
     odds = np.zeros(CODES)
     for name in names:
         odds[INSTRUCTIONS[name].code] = INSTRUCTIONS[name].odds
-    if cases["checked"].all():
-        needless = LOADS * (not cases["memory"].any()) | STORES * (not bytes_due(cases).any())
-        odds[EFFECTS & needless != 0] *= _NEEDLESS
+    stores = bytes_due(cases).any() or not cases["checked"].all()
+    if not stores:
+        odds[EFFECTS & STORES != 0] *= _HARDLY_EVER
+    if not cases["memory"].any():
+        odds[EFFECTS & LOADS != 0] *= _SELDOM if stores else _HARDLY_EVER
     return odds
 
 

@@ -13,8 +13,9 @@ from engine.kernels import Floats, Ints
 
 _COUNT = 256  # a register under this may be a count; a larger one is worked through bit by bit
 _FINEST = 50  # instructions are priced as if a case asked for at least so many values
-_LEAST_STEPS = 10
-_SLACK = 0.7  # how far behind the bar a program may fall, in square roots of the cases run
+_CANDIDATES = 8  # for each place in the sample
+_SPARE_STEPS = 3
+_SLACK = 0.5  # how far behind the bar a program may fall, in square roots of the cases run
 
 
 class Exam(NamedTuple):
@@ -39,7 +40,13 @@ class Examiner:
         counts = np.where(searched["registers"] < _COUNT, searched["registers"], WIDTH)
         given = np.count_nonzero(searched["memory"], axis=1)
         self.steps = np.maximum.reduce([self.due[: len(searched)], given, counts.max(axis=1)])
+        # A loop may go through the longest array, or every bit, whatever the case.
+        self.sweep = max(given.max(), WIDTH * bool(counts.any()))
         self.most_asked = int((self.due + (cases["wanted_registers"] != FREE).sum(axis=1)).max())
+        changed = np.where(bytes_due(searched), searched["wanted_memory"] + np.int16(1), 0)
+        answers = map(np.ndarray.tobytes, np.hstack([searched["wanted_registers"], changed]))
+        numbers: dict[bytes, int] = {}
+        self.answers = np.array([numbers.setdefault(answer, len(numbers)) for answer in answers])
         self.outputs = output_mask(cases)
         # The fresh cases come first, so that a program which only memorised is soon found out.
         self.final = self.exam(Style(), np.random.default_rng(0))._replace(
@@ -48,21 +55,20 @@ class Examiner:
 
     def exam(self, style: Style, rng: np.random.Generator) -> Exam:
         shuffled = rng.permutation(len(self.steps))
-        sample = self._sample(shuffled, style.easy, rng)
+        sample = self._sample(self._varied(shuffled), style.easy, rng)
         turns = np.arange(1, len(sample) + 1)
         distance, bits = _typical_errors(self.exercise.cases[sample])
         return Exam(
             cases=self.exercise.cases,
             due=self.due,
             order=np.concatenate([sample, shuffled[~np.isin(shuffled, sample)]]),
-            leash=style.leash * np.maximum(self.steps[sample] + 2, _LEAST_STEPS),
+            leash=style.leash * (np.maximum(self.steps[sample], self.sweep) + _SPARE_STEPS),
             pace=turns - _SLACK * np.sqrt(turns),
             marking=Marking(
                 outputs=self.outputs,
                 per_doubling=(1 - style.by_bits) / (distance + 1),
                 per_bit=style.by_bits / (bits + 1),
                 near=style.near,
-                touched=style.touched,
             ),
             limit=self.exercise.cycles,
             max_size=self.settings.max_size,
@@ -70,6 +76,15 @@ class Examiner:
             shades=style.shades,
             price=style.price / max(self.most_asked, _FINEST),
         )
+
+    def _varied(self, shuffled: np.ndarray) -> np.ndarray:
+        """Thins out the cases whose answer is common, since a constant would do well on those."""
+        by_answer = shuffled[np.argsort(self.answers[shuffled], kind="stable")]
+        answers = self.answers[by_answer]
+        repeats = np.empty_like(shuffled)
+        repeats[by_answer] = np.arange(len(answers)) - np.searchsorted(answers, answers)
+        enough = min(_CANDIDATES * self.settings.sample, len(shuffled))
+        return shuffled[repeats[shuffled] <= np.sort(repeats)[enough - 1]]
 
     def _sample(self, shuffled: np.ndarray, easy: float, rng: np.random.Generator) -> np.ndarray:
         """Cases from small to large, roughly in that order, since small ones are quick to run."""

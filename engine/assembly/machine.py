@@ -15,7 +15,6 @@ from engine.assembly.instructions import (
     END,
     EOR,
     EQUAL,
-    GREATER,
     LARGEST,
     LDR,
     LDRB,
@@ -34,7 +33,7 @@ from engine.assembly.instructions import (
     WIDTH,
     fields,
 )
-from engine.kernels import Ints, inlined, kernel
+from engine.kernels import Ints, helper, kernel
 
 Bytes = Annotated[np.ndarray, types.uint8[::1]]
 
@@ -59,20 +58,38 @@ class Halt(NamedTuple):
     written: int  # a bit for each block of memory that it stored to
 
 
-@inlined
+@helper
+def _store(memory: Bytes, address: int, value: int, acted: Bytes, position: int) -> int:
+    """Stores the low byte of a value, and returns the bit for its block."""
+    acted[np.uint64(position)] |= memory[np.uint64(address)] != value & 0xFF
+    memory[np.uint64(address)] = value
+    return 1 << address // BLOCK
+
+
+@helper
 def run_from(
-    code: Ints, registers: Ints, memory: Bytes, limit: int, position: int, comparison: int
+    code: Ints,
+    registers: Ints,
+    memory: Bytes,
+    acted: Bytes,
+    limit: int,
+    position: int,
+    comparison: int,
 ) -> Halt:
-    """Runs for at most `limit` cycles. `registers` has a zero after the last real one."""
+    """Runs for at most `limit` cycles. `registers` has a zero after the last real one.
+
+    Each instruction that changes something, jumps or stops the program is marked in `acted`.
+    """
     cycles = written = 0
     while position < len(code):
         if cycles == limit:
             return Halt(OUT_OF_CYCLES, cycles, position, comparison, written)
-        operation, first, second, number = fields(code[np.uint64(position)])
-        cycles += 1
-        position += 1
+        here = np.uint64(position)
+        operation, first, second, number = fields(code[here])
+        cycles, position = cycles + 1, position + 1
         if operation & BRANCH:
             if operation & comparison:
+                acted[here] = True
                 if number % STRIDE or number > STRIDE * len(code):
                     return Halt(BAD_BRANCH, cycles, position, comparison, written)
                 position = number // STRIDE
@@ -95,31 +112,38 @@ def run_from(
         elif operation == LSR:
             value >>= min(operand, WIDTH)
         elif operation == CMP:
-            comparison = EQUAL + (GREATER - EQUAL) * (value > operand)
-            comparison -= (EQUAL - LESS) * (value < operand)
+            comparison, acted[here] = LESS << (value >= operand) + (value > operand), True
+            continue
         elif operation == LDRB and operand < MEMORY:
             value = memory[operand]
-        elif operation == STRB and operand < MEMORY:
-            memory[operand] = value
-            written |= 1 << operand // BLOCK
         elif operation == LDR and operand < MEMORY - 1:
             value = np.int64(memory[operand]) | np.int64(memory[operand + 1]) << 8
+        elif operation == STRB and operand < MEMORY:
+            written |= _store(memory, operand, value, acted, position - 1)
+            continue
         elif operation == STR and operand < MEMORY - 1:
-            memory[operand], memory[operand + 1] = value, value >> 8
-            written |= 1 << operand // BLOCK | 1 << (operand + 1) // BLOCK
+            written |= _store(memory, operand, value, acted, position - 1)
+            written |= _store(memory, operand + 1, value >> 8, acted, position - 1)
+            continue
         else:
-            return Halt(
-                CLEAN if operation == END else BAD_MEMORY, cycles, position, comparison, written
-            )
+            error, acted[here] = CLEAN if operation == END else BAD_MEMORY, True
+            return Halt(error, cycles, position, comparison, written)
+        acted[here] |= value & LARGEST != registers[first]
         registers[first] = value & LARGEST
     return Halt(CLEAN, cycles, position, comparison, written)
 
 
 @kernel
 def _run_from(
-    code: Ints, registers: Ints, memory: Bytes, limit: int, position: int, comparison: int
+    code: Ints,
+    registers: Ints,
+    memory: Bytes,
+    acted: Bytes,
+    limit: int,
+    position: int,
+    comparison: int,
 ) -> Halt:
-    return run_from(code, registers, memory, limit, position, comparison)
+    return run_from(code, registers, memory, acted, limit, position, comparison)
 
 
 class State(NamedTuple):
@@ -135,10 +159,11 @@ def states(
 ) -> Iterator[State]:
     """The machine after every so many cycles, and last when it stops."""
     slots, memory = np.zeros(SLOTS, np.int64), np.array(memory, np.uint8).reshape(MEMORY)
-    slots[:REGISTERS] = registers
+    slots[:REGISTERS], acted = registers, np.zeros(len(code), np.uint8)
     cycles, position, comparison, going = 0, 0, EQUAL, True
     while going:
-        halt = _run_from(code, slots, memory, min(every, limit - cycles), position, comparison)
+        allowed = min(every, limit - cycles)
+        halt = _run_from(code, slots, memory, acted, allowed, position, comparison)
         cycles, position, comparison = cycles + halt.cycles, halt.position, halt.comparison
         going = halt.error == OUT_OF_CYCLES and cycles < limit
         error = None if going else ERRORS[halt.error]

@@ -71,7 +71,7 @@ class MachineCodeProblem:
         return _PER_CHILD * len(children.info) + _PER_INSTRUCTION * written
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
-        cycles, runs = screen(programs, high, self._era(era)[1], self.tidy)
+        cycles, runs = screen(programs, high, self._era(era)[1])
         self.cycles_run += cycles
         return _work(cycles, runs)
 
@@ -83,8 +83,11 @@ class MachineCodeProblem:
             work += _work(tally.cycles, tally.runs)
         return work
 
-    def confirm_work(self) -> int:
-        return len(self.exercise.cases) * _work(_TYPICAL_CYCLES, 1)
+    def confirm_work(self, programs: Programs) -> int:
+        """A wrong program is soon found out. Any other may use all its cycles on every case."""
+        right = int(np.count_nonzero(programs.info["loss"] == 0))
+        wrong = (len(programs.info) - right) * _ENOUGH_WRONG * _work(_TYPICAL_CYCLES, 1)
+        return wrong + right * len(self.exercise.cases) * _work(self.exercise.cycles, 1)
 
     def check(self, programs: Programs) -> None:
         for index in range(len(programs.info)):

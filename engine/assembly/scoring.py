@@ -2,20 +2,31 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from engine.assembly.bitwise import BLOCK
 from engine.assembly.cases import attempt
-from engine.assembly.cleanup import clean
+from engine.assembly.cleanup import prune
 from engine.assembly.exam import Exam
-from engine.assembly.instructions import LOADS, STORES, effects_of, is_branch, target_of
-from engine.assembly.machine import CLEAN
+from engine.assembly.instructions import (
+    LOADS,
+    MAX_INSTRUCTIONS,
+    STORES,
+    effects_of,
+    is_branch,
+    target_of,
+)
+from engine.assembly.machine import CLEAN, Bytes
+from engine.assembly.settings import MAX_SIZE
 from engine.chance import mix
-from engine.kernels import Floats, Ints, as_word, helper, inlined, kernel
+from engine.kernels import Floats, Ints, as_word, helper, inlined, kernel, scratch
 from engine.programs import FAILED, Programs
 
 # Credit on the sample earns up to the first of these, being right on the other cases the second,
 # and a correct program earns up to the third for being small and quick.
 SAMPLE_SHARE, REST_SHARE, THRIFT_SHARE = 0.9, 0.05, 0.05
 # A program races against its parent's score, kept within these shares of the record.
-_LOW_BAR, _HIGH_BAR = 0.4, 0.8
+_LOW_BAR, _HIGH_BAR = 0.2, 0.85
 _TRUSTED_AFTER = 3  # right cases, after which a program gets all the cycles allowed
 _SPOT_CHECK = 4  # samples' worth of cases, for a program that cannot break a record
 _LOOPS, _SKIPS = 1 << 8, 1 << 9  # beside the effects of instructions
@@ -53,10 +64,10 @@ def _thrift(size: int, cycles: int, exam: Exam) -> float:
 
 
 @inlined
-def _sit(code: Ints, traits: int, tally: Tally, limit: int, exam: Exam) -> Tally:
+def _sit(code: Ints, acted: Bytes, traits: int, tally: Tally, limit: int, exam: Exam) -> Tally:
     """Runs the next case."""
     index = exam.order[tally.runs]
-    mark = attempt(code, traits, exam.cases, index, exam.due[index], limit, exam.marking)
+    mark = attempt(code, acted, traits, exam.cases, index, exam.due[index], limit, exam.marking)
     return Tally(
         tally.credit + mark.credit,
         tally.runs + 1,
@@ -69,13 +80,16 @@ def _sit(code: Ints, traits: int, tally: Tally, limit: int, exam: Exam) -> Tally
 
 
 @inlined
-def _race(code: Ints, traits: int, bar: float, exam: Exam) -> Tally:
+def _race(code: Ints, acted: Bytes, traits: int, bar: float, exam: Exam) -> Tally:
     """Runs the sample, but gives up on a program that falls behind."""
     tally = Tally(0.0, 0, 0, 0, False, 0, NO_CASE)
+    for start in range(0, len(code), BLOCK):
+        for offset in range(BLOCK):
+            acted[np.uint64(start + offset)] = False
     for turn in range(len(exam.leash)):
         trusted = turn >= _TRUSTED_AFTER and not tally.wrong
         limit = exam.limit if trusted else min(exam.leash[turn] + len(code), exam.limit)
-        tally = _sit(code, traits, tally, limit, exam)
+        tally = _sit(code, acted, traits, tally, limit, exam)
         if tally.credit < bar * exam.pace[turn]:
             break
     return tally
@@ -84,9 +98,9 @@ def _race(code: Ints, traits: int, bar: float, exam: Exam) -> Tally:
 @helper
 def _go_on(code: Ints, tally: Tally, stop: int, patience: int, exam: Exam) -> Tally:
     """Runs further cases, until `stop` have been run or `patience` were wrong."""
-    traits = _traits(code)
+    traits, acted = _traits(code), scratch(MAX_INSTRUCTIONS, np.uint8)
     while tally.runs < min(stop, len(exam.order)) and tally.wrong < patience:
-        tally = _sit(code, traits, tally, exam.limit, exam)
+        tally = _sit(code, acted, traits, tally, exam.limit, exam)
     return tally
 
 
@@ -102,26 +116,37 @@ def _verify(code: Ints, tally: Tally, record: float, exam: Exam) -> tuple[float,
 
 
 @kernel
-def screen(programs: Programs, high: Floats, exam: Exam, tidy: bool) -> tuple[int, int]:
+def screen(programs: Programs, high: Floats, exam: Exam) -> tuple[int, int]:
     """Scores programs, and returns the cycles and the runs that it took.
 
-    Unless they are `tidy` already, those that reach the bar are cleaned up and run again.
+    Those that reach the bar lose the instructions that did nothing on the sample. One that is right
+    on all of it keeps them if there are other cases, which may need them.
     """
     cycles = runs = 0
+    acted = scratch(MAX_SIZE, np.uint8)
     for index in range(len(programs.info)):
-        info, cleaned = programs.info[index], tidy
+        info, cleaned = programs.info[index], False
         while True:
             code, record = programs.code[index][: info.length], high[info.length]
             bar = min(max(info.parent_score, _LOW_BAR * record), _HIGH_BAR * record) / SAMPLE_SHARE
             traits = _traits(code)
-            tally = _race(code, traits, bar, exam)
+            tally = _race(code, acted, traits, bar, exam)
             credit = tally.credit / len(exam.leash)
-            if cleaned or credit < bar:
+            if (
+                cleaned
+                or credit < bar
+                or tally.runs < len(exam.leash)
+                or (credit == 1 and tally.runs < len(exam.order))
+            ):
                 break
-            useful = clean(code, exam.marking.outputs)
+            useful = prune(code, acted, exam.marking.outputs)
             if useful == len(code):
                 break
             info.length, cleaned = max(useful, 1), True
+            if useful and credit < 1 and not tally.failed:  # it would do just as before
+                code = code[:useful]
+                traits = _traits(code)
+                break
             cycles, runs = cycles + tally.cycles, runs + tally.runs
         info.score = SAMPLE_SHARE * credit / (1 + exam.price * len(code))
         if credit == 1:

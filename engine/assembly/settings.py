@@ -26,20 +26,24 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         about("odds of replace, operands, add, remove and crossover"),
     ] = (2, 3, 4, 1, 1)
     again: Annotated[float, about("chance that a child is changed once more", 0, 0.9)] = 0.4
-    fresh_size: Annotated[int, about("the most instructions drawn for a fresh program", 1, 64)] = 7
-    sample: Annotated[int, about("cases on which programs are compared", 1, 1024)] = 16
+    twins: Annotated[
+        int,
+        about("children after each that differ from it only in its last new instruction", 0, 255),
+    ] = 6
+    fresh_size: Annotated[int, about("the most instructions drawn for a fresh program", 1, 64)] = 9
+    sample: Annotated[int, about("cases on which programs are compared", 1, 1024)] = 8
 
 
 _COMMON = {
     "patience": 2e8,
     "patience_per_size": 1e8,
     "batch": 1024,
-    "litter": 16,
+    "litter": 32,
     "longest_epoch": 4e6,
     "crown_margin": 0.0,
     "crown_gap": 0.04,
     "restart_after": 1e7,
-    "recall_every": 4,
+    "recall_every": 3,
 }
 RECIPES: dict[str, dict[str, Any]] = {
     "pools": _COMMON,

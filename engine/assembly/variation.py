@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from engine.assembly.cleanup import clean
 from engine.assembly.deck import TO_READ, TO_WRITE, Deck
 from engine.assembly.drawing import (
@@ -15,39 +17,46 @@ from engine.assembly.editing import insert, remove, splice
 from engine.assembly.instructions import (
     ADD,
     CMP,
+    GREATER,
+    LESS,
     LSR,
     MOV,
     NUMBER,
-    OPERANDS,
     REGISTERS,
     SUB,
-    TARGET,
     TESTS,
-    WRITES,
     effects_of,
     fields,
     target_of,
     word_of,
 )
+from engine.assembly.settings import MAX_SIZE
 from engine.chance import Stream, below, bits, choose, uniform
-from engine.kernels import Ints, helper, inlined, kernel
+from engine.kernels import Ints, helper, inlined, kernel, scratch
 from engine.programs import NOBODY, Programs, copy_words
 
 VARIATIONS = ("replace", "operands", "add", "remove", "crossover", "random", "guess")
 REPLACE, REVISE, INSERT, REMOVE, CROSSOVER, RANDOM = range(6)
+COPY = len(VARIATIONS)  # one way to add
 
 _MOST_ADDED = 3  # by one change
 # A child may pass the size limit until it is finished. With the default limit, this also makes a
 # row an odd number of cache lines, so that rows do not all compete for the same few.
 SPARE_WORDS = 8
+_WIDEST = MAX_SIZE + SPARE_WORDS
+_DELIVER = 0.25  # the chance that a new last instruction moves a value to where it is asked for
 _NEARLY_RIGHT = 0.75  # a parent with this score may grow to twice the era's ceiling
-_STEPS = (ADD, ADD, ADD, ADD, SUB, SUB, SUB, LSR)
 
 
 class Draft(NamedTuple):
+    """A child in the making, and the last change to it."""
+
     length: int
     used: int  # a bit for each register that it names
-    place: int  # just after the last change; negative before the first
+    place: int  # where the next instruction would follow on; negative before the first change
+    slot: int  # the instruction that was drawn; negative if none was
+    drawn_by: int  # the variation that drew it
+    original: int  # what stood there before
 
 
 @inlined
@@ -57,73 +66,89 @@ def _named(word: int) -> int:
 
 
 @inlined
-def _new_instruction(code: Ints, draft: Draft, at: int, deck: Deck, stream: Stream) -> int:
-    """An instruction to go at `at`: a drawn one, or a variant of one that the program has."""
-    length, used, dice = draft.length, draft.used, bits(stream)
-    if at == length and deck.outputs and deck.allowed >> MOV & 1 and uniform(stream) < deck.deliver:
+def _new_instruction(draft: Draft, deck: Deck, stream: Stream) -> int:
+    """A drawn instruction for the slot, or a variant of one that the program has."""
+    length, used, at = draft.length, draft.used, draft.slot
+    if deck.outputs and at == length - 1 and deck.allowed >> MOV & 1 and uniform(stream) < _DELIVER:
+        dice = bits(stream)
         output = draw_register(deck.outputs, TO_READ, dice, deck)
         return word_of(MOV, output, draw_register(used, TO_READ, dice >> 8, deck), 0)
-    if length and dice & 7 == 0:
-        word = code[below(stream, length)]
-        return other_operands(word, used, length, deck, stream) if dice & 8 else word
-    word = draw_instruction(used, length, deck, stream)
-    operation, first, second, number = fields(word)
-    if uniform(stream) < deck.chain and at and OPERANDS[operation] < TARGET:
-        if effects_of(code[at - 1]) & WRITES:
-            latest = fields(code[at - 1])[1]
-            first, second = (latest, second) if second == NUMBER else (first, latest)
-    return word_of(operation, first, second, number)
+    if draft.drawn_by == COPY:
+        return other_operands(draft.original, used, length, deck, stream)
+    return draw_instruction(used, length, deck, stream)
+
+
+@inlined
+def _fill(code: Ints, draft: Draft, deck: Deck, stream: Stream) -> None:
+    """Draws the instruction in the slot."""
+    if draft.drawn_by == REPLACE:
+        word = replacement(draft.original, draft.used, draft.length, deck, stream)
+    elif draft.drawn_by == REVISE:
+        word = other_operands(draft.original, draft.used, draft.length, deck, stream)
+    else:
+        word = _new_instruction(draft, deck, stream)
+    code[np.uint64(draft.slot)] = word
+
+
+@inlined
+def _loop_test(body: Ints, used: int, rising: bool, deck: Deck, stream: Stream) -> int:
+    """Compares one of a loop's registers, often with an input if it rises and with 0 if not."""
+    dice = bits(stream)
+    _, tested, second, number = fields(draw_operands(CMP, used, 0, deck, stream))
+    if len(body) and dice & 3:
+        _, first, other, _ = fields(body[below(stream, len(body))])
+        tested = other if other != NUMBER and dice & 4 else first
+    elif dice & 4:
+        tested = draw_register(used, TO_WRITE, dice >> 8, deck)
+    if dice & 8 and not rising:
+        second, number = NUMBER, 0
+    elif dice & 8 and deck.inputs:
+        second, number = draw_register(deck.inputs, TO_READ, dice >> 16, deck), 0
+    return word_of(CMP, tested, second, number)
 
 
 @helper
 def _add_test(code: Ints, draft: Draft, deck: Deck, stream: Stream) -> Draft:
     """Gives the conditional branch just added a comparison.
 
-    A loop that tests nothing it changes cannot end. So a loop tests one of its own registers, or
-    gains an instruction that changes the one it tests.
+    A loop that does not change what it tests cannot end, so it may also gain an instruction that
+    steps that register, in the direction in which the branch would stop.
     """
-    at, dice = draft.place - 1, bits(stream)
-    start, step = target_of(code[at]), _STEPS[dice & 7]
-    _, tested, second, number = fields(draw_operands(CMP, draft.used, 0, deck, stream))
-    steps = start <= at and uniform(stream) < deck.step and deck.allowed >> step & 1 != 0
-    if steps:
-        tested = draw_register(draft.used, TO_WRITE, dice >> 8, deck)
-    elif start < at:
-        tested = fields(code[start + below(stream, at - start)])[1]
-    test = word_of(CMP, tested, second, number)
+    at, dice = draft.slot, bits(stream)
+    start, taken = target_of(code[at]), fields(code[at])[0]
+    rising = taken & LESS != 0 and (not taken & GREATER or dice & 1 != 0)
+    if start <= at:
+        test = _loop_test(code[start:at], draft.used, rising, deck, stream)
+    else:
+        test = draw_operands(CMP, draft.used, 0, deck, stream)
     length = insert(code, draft.length, at, test, False)
+    step = ADD if rising else SUB if dice & 6 else LSR
+    steps = start <= at and deck.allowed >> step & 1 != 0 and uniform(stream) < deck.step
     if steps:
-        word = word_of(step, tested, NUMBER, min(1, deck.largest))
+        word = word_of(step, fields(test)[1], NUMBER, min(1, deck.largest))
         length = insert(code, length, start + below(stream, at - start + 1), word, False)
-    return Draft(length, draft.used | _named(test), draft.place + length - draft.length)
-
-
-@inlined
-def _add(code: Ints, draft: Draft, onward: bool, deck: Deck, stream: Stream) -> Draft:
-    """Adds an instruction: after the last change if `onward`, and otherwise as often anywhere."""
-    dice, anywhere = bits(stream), below(stream, draft.length + 1)
-    at = draft.place if (draft.place >= 0) & (onward | (dice & 1 != 0)) else anywhere
-    word = _new_instruction(code, draft, at, deck, stream)
-    length = insert(code, draft.length, at, word, dice & 2 != 0)
-    draft = Draft(length, draft.used | _named(word), at + 1)
-    if effects_of(word) & TESTS and deck.allowed >> CMP & 1 and dice >> 2 & 7:
-        return _add_test(code, draft, deck, stream)
-    return draft
+    return Draft(length, draft.used | _named(test), at + steps + 2, at + steps, REVISE, test)
 
 
 @inlined
 def _change(code: Ints, draft: Draft, variation: int, deck: Deck, stream: Stream) -> Draft:
-    length, used, _ = draft
-    if variation == INSERT or variation >= CROSSOVER or not length:
-        return _add(code, draft, variation == RANDOM, deck, stream)
+    """Adding goes on from the last change: always in a fresh program, otherwise half the time."""
+    length, used, dice = draft.length, draft.used, bits(stream)
+    used |= _named(code[draft.slot]) if draft.slot >= 0 else 0
     at = below(stream, length)
-    if variation == REMOVE:
-        return Draft(remove(code, length, at), used, at)
-    if variation == REPLACE:
-        code[at] = replacement(code[at], used, length, deck, stream)
-    else:
-        code[at] = other_operands(code[at], used, length, deck, stream)
-    return Draft(length, used | _named(code[at]), at + 1)
+    if variation == REMOVE and length:
+        return Draft(remove(code, length, at), used, at, -1, REMOVE, 0)
+    original = code[at]
+    if variation > REVISE or not length:
+        onward = (draft.place >= 0) & ((variation == RANDOM) | (dice & 1 != 0))
+        at = draft.place if onward else below(stream, length + 1)
+        variation = COPY if length and dice >> 1 & 7 == 0 else INSERT
+        length = insert(code, length, at, 0, dice & 16 != 0)
+    draft = Draft(length, used, at + 1, at, variation, original)
+    _fill(code, draft, deck, stream)
+    if variation == INSERT and effects_of(code[at]) & TESTS and deck.allowed >> CMP & 1:
+        return _add_test(code, draft, deck, stream) if dice >> 5 & 7 else draft
+    return draft
 
 
 @inlined
@@ -138,18 +163,18 @@ def _cross(mother: Ints, father: Ints, code: Ints, room: int, stream: Stream) ->
 @inlined
 def _develop(
     code: Ints, length: int, variation: int, changes: int, room: int, deck: Deck, stream: Stream
-) -> int:
-    """Makes the changes, the first of the kind named, and returns the length."""
-    used = deck.mentioned
+) -> Draft:
+    """Makes the changes, the first of the kind named."""
+    used = deck.inputs | deck.outputs
     for at in range(length):
         used |= _named(code[at])
-    draft = Draft(length, used, -1)
+    draft = Draft(length, used, -1, -1, variation, 0)
     for _ in range(changes):
         if draft.length + _MOST_ADDED > room + SPARE_WORDS:
             break
         draft = _change(code, draft, variation, deck, stream)
         variation = RANDOM if variation == RANDOM else choose(stream, deck.variations)
-    return draft.length
+    return draft
 
 
 @inlined
@@ -161,37 +186,56 @@ def _finish(code: Ints, length: int, room: int, tidy: bool, deck: Deck, stream: 
             break
         length = remove(code, length, below(stream, length))
     if not length:
-        code[0] = draw_instruction(deck.mentioned, 0, deck, stream)
+        code[0] = draw_instruction(deck.inputs | deck.outputs, 0, deck, stream)
     return max(length, 1)
+
+
+@helper
+def _conceive(
+    parents: Programs, mother: int, father: int, code: Ints, deck: Deck, stream: Stream
+) -> tuple[Draft, int, int]:
+    """Writes a new child. Returns it, the variation that made it and the size it may have."""
+    variation, length, room = RANDOM, 0, min(deck.ceiling, deck.max_size)
+    if mother == NOBODY:
+        changes = 1 + below(stream, min(deck.fresh_size, room))
+    else:
+        parent = parents.info[mother]
+        model = parents.code[mother][: parent.length]
+        room = min(max(room << (parent.score >= _NEARLY_RIGHT), len(model)), deck.max_size)
+        variation, changes = choose(stream, deck.variations), 1
+        while uniform(stream) < deck.again:
+            changes += 1
+        if variation == CROSSOVER:
+            donor = parents.code[father][: parents.info[father].length]
+            length, changes = _cross(model, donor, code, room, stream), changes - 1
+        else:
+            length = copy_words(model, 0, len(model), code, 0)
+    return _develop(code, length, variation, changes, room, deck, stream), variation, room
 
 
 @kernel
 def breed(parents: Programs, children: Programs, deck: Deck, tidy: bool, stream: Stream) -> int:
     """Makes the children, cleaned up if `tidy`. Returns how many instructions they have.
 
-    One with no mother is made from nothing.
+    One with no mother is made from nothing. A child is followed by twins, which differ only in the
+    instruction drawn last: they are as likely to be good, and far quicker to make and to run.
     """
-    written = 0
+    eldest = scratch(_WIDEST, np.int64)
+    draft = Draft(0, 0, -1, -1, RANDOM, 0)
+    written = twins = variation = room = mother = father = 0
     for index in range(len(children.info)):
         child, code = children.info[index], children.code[index]
-        variation, length, room = RANDOM, 0, min(deck.ceiling, deck.max_size)
-        if child.mother == NOBODY:
-            changes = 1 + below(stream, min(deck.fresh_size, room))
+        if twins and child.mother == mother and child.father == father:
+            twins -= 1
+            _fill(eldest, draft, deck, stream)
         else:
-            parent = parents.info[child.mother]
-            mother = parents.code[child.mother][: parent.length]
-            room = min(max(room << (parent.score >= _NEARLY_RIGHT), len(mother)), deck.max_size)
-            variation, changes = choose(stream, deck.variations), 1
-            while uniform(stream) < deck.again:
-                changes += 1
-            if variation == CROSSOVER:
-                father = parents.code[child.father][: parents.info[child.father].length]
-                length, changes = _cross(mother, father, code, room, stream), changes - 1
-            else:
-                length = copy_words(mother, 0, len(mother), code, 0)
-        length = _develop(code, length, variation, changes, room, deck, stream)
-        child.length = _finish(code, length, room, tidy, deck, stream)
-        child.variation = variation
-        child.father = child.father if variation == CROSSOVER else NOBODY
+            mother, father = child.mother, child.father
+            draft, variation, room = _conceive(parents, mother, father, eldest, deck, stream)
+            twins = (
+                0 if draft.slot < 0 else deck.twins // 4 if draft.drawn_by == REVISE else deck.twins
+            )
+        copy_words(eldest, 0, draft.length, code, 0)
+        child.length = _finish(code, draft.length, room, tidy, deck, stream)
+        child.variation, child.father = variation, father if variation == CROSSOVER else NOBODY
         written += child.length
     return written

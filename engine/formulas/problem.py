@@ -94,8 +94,8 @@ class FormulaProblem:
     def confirm(self, programs: Programs) -> int:
         return (self.fitting.polish(programs) if self.fitting else 0) + self._measure(programs)
 
-    def confirm_work(self) -> int:
-        return _TYPICAL_NODES * self.rows // 8
+    def confirm_work(self, programs: Programs) -> int:
+        return len(programs.info) * _TYPICAL_NODES * self.rows // 8
 
     def _measure(self, programs: Programs) -> int:
         work = measure(programs, self.table, self.absolute, self.scale, desk())

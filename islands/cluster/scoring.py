@@ -50,7 +50,7 @@ class TaskScorer:
         return self._fan_out("score", programs, high, era)
 
     def confirm(self, programs: Programs) -> int:
-        if not self.always and self.problem.confirm_work() * len(programs.info) < WORTH_A_TASK:
+        if not self.always and self.problem.confirm_work(programs) < WORTH_A_TASK:
             return self.problem.confirm(programs)
         return self._fan_out("confirm", programs)
 

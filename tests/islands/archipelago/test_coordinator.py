@@ -97,3 +97,32 @@ def test_the_history_stays_bounded_and_spans_the_run():
     history, holders = coordinator.state.history, coordinator.state.holders
     assert len(history) <= MOST_MOMENTS and (history[0].epoch, history[-1].epoch) == (0, 2098)
     assert len(holders) <= MOST_HOLDERS and (holders[0].epoch, holders[-1].epoch) == (0, 2095)
+
+
+def test_patience_can_grow_with_the_size_of_the_solution():
+    for size in 1, 3:
+        coordinator = coordinator_for(stop_at=0.0, patience_per_size=4000)
+        assert stops(coordinator, scored(1.0, size=size), *[None] * 3).index("solved") == size
+
+
+def test_some_restarts_begin_from_the_hall_but_never_in_the_academy():
+    coordinator = coordinator_for(restart_after=1000, recall_every=2)
+    close_epoch(coordinator, {0: scored(0.5)})
+    letters = [(role, one) for _ in range(12) for role, one in enumerate(close_epoch(coordinator))]
+    recalled = [
+        (one.era, role, *map(scores_in, one.visitors)) for role, one in letters if one.visitors
+    ]
+    assert recalled[:4] == [(era, role, [0.5]) for era in (1, 3) for role in (SUPERSTAR, PROMISING)]
+
+
+def test_a_crowning_can_ask_for_a_share_of_the_way_to_a_perfect_score():
+    coordinator = coordinator_for(crown_margin=0, crown_gap=0.1)
+    scores = 0.2, 0.27, 0.99, 0.992
+    assert [resets(close_epoch(coordinator, {0: scored(s)})) for s in scores] == [[2], [], [2], [2]]
+
+
+def test_of_equal_losses_the_hall_keeps_the_higher_score():
+    coordinator = coordinator_for()
+    close_epoch(coordinator, {0: scored(0.5, loss=0.0)})
+    close_epoch(coordinator, {0: scored(0.6, 0.55, 0.7, loss=0.0, size=[1, 2, 3])})
+    assert scores_in(coordinator.hall) == [0.6, 0.7]

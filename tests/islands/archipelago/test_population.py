@@ -51,3 +51,10 @@ def test_each_generation_is_full_distinct_and_keeps_the_elite():
             (1 - scores[-1], 1 - np.mean(scores))
         )
         elite = scores[-19:]
+
+
+def test_a_litter_has_the_same_parents():
+    counts = np.array([1000, 0, 0, 0])
+    parents = Parents(scored(*np.linspace(0, 1, 1000)), counts * 0, counts, np.ones(4))
+    select(parents, children := blank(10, 1), 2, 4, spawn(0))
+    assert np.flatnonzero(np.diff(children.info["mother"])).tolist() == [3, 7]
