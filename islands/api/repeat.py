@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from engine.setting import as_text
 from islands.archipelago.checkpoint import Plan
-from islands.inputs.settings import DEFAULT_RECIPE, as_text
+from islands.inputs.settings import DEFAULT_RECIPE
 
 
 def command_arguments(

@@ -22,7 +22,8 @@ def problems(as_json: bool) -> None:
 @json_option
 def settings(recipe: str, kind: str, as_json: bool) -> None:
     """Every setting, with its default and meaning."""
-    from islands.inputs.settings import as_text, describe
+    from engine.setting import as_text
+    from islands.inputs.settings import describe
 
     listed = describe(kind, recipe).values()
     document = {s.name: {"default": s.default, "meaning": s.meaning} for s in listed}

@@ -27,6 +27,7 @@ for command in (
     viewing.show,
     using.predict,
     using.export,
+    using.report,
     executing.execute,
     catalogue.problems,
     catalogue.settings,

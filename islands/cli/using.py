@@ -51,3 +51,14 @@ def export(directory: Path, format: str | None, size: int | None) -> None:
 
     result = read_result(directory)
     click.echo(printable(export(result, choose_row(result, size), format)).encode())
+
+
+@click.command()
+@directory_argument
+@size_option
+@click.option("--out", type=click.Path(path_type=Path), help="In place of DIRECTORY/report.html.")
+def report(directory: Path, size: int | None, out: Path | None) -> None:
+    """Write a run, live or finished, as one HTML page."""
+    from islands.outputs.report import write_report
+
+    click.echo(printable(str(write_report(directory, size, out))))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.errors import InputError, unknown
+from engine.headings import without_units
 from islands.inputs.table import Column
 
 Names = str | Sequence[str] | None
@@ -18,7 +19,6 @@ _ERROR = re.compile(
 # These mark an uncertainty only over values that look like one: `dy` may as well be a slope.
 _HINT = re.compile(r"sd|sem?|sig|delta|[sdeuδ]")
 _LONGEST_HEADING = 80
-_UNITS = re.compile(r"\s*(?:\[.*\]|\s\(.*\)|\s/.*)$")
 _LISTED = 12
 
 
@@ -95,7 +95,7 @@ def _numbers_rows(column: Column) -> bool:
 
 
 def _stem(heading: str) -> str:
-    return re.sub(r"[^\w±]|_", "", _UNITS.sub("", heading.replace("+/-", "±"))).casefold()
+    return re.sub(r"[^\w±]|_", "", without_units(heading.replace("+/-", "±"))).casefold()
 
 
 def _uncertainty_of(column: Column, by_stem: dict[str, Column]) -> str | None:

@@ -12,6 +12,7 @@ import msgspec.inspect
 
 from engine.errors import InputError, unknown
 from engine.problem import kind_module
+from engine.setting import as_text
 from islands.archipelago.settings import SearchSettings
 
 DEFAULT_RECIPE = "pools"
@@ -67,15 +68,6 @@ def read_config(path: str | Path) -> dict[str, Any]:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"cannot read the settings file {path}: {error}") from None
-
-
-def as_text(value: Any) -> str:
-    """A value as `--set` takes it."""
-    if isinstance(value, list | tuple):
-        return ",".join(map(as_text, value))
-    if isinstance(value, float) and float(f"{value:g}") == value:
-        return f"{value:g}".replace("e+0", "e").replace("e+", "e")
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _shape(setting: Setting, value: Any) -> Any:

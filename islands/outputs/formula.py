@@ -12,6 +12,7 @@ from engine.formulas.lanes import WIDTH
 from engine.formulas.latex import latex, symbols
 from engine.formulas.nodes import VARIABLE
 from engine.formulas.parse import parse, variable_names
+from engine.headings import without_units
 from engine.kernels import aligned
 
 _CACHED_CELLS = 1 << 15  # of the inputs, copied at a time
@@ -51,7 +52,12 @@ class Formula:
     def latex(self, digits: int | None = None) -> str:
         return latex(self.expression, symbols(self.names), digits)
 
+    def short_names(self) -> list[str]:
+        """Of the inputs and then the target: `t` for `t (s)`, unless the units tell two apart."""
+        bare = [without_units(heading) for heading in [*self.variables.values(), self.target]]
+        return variable_names(bare if len(set(bare)) == len(bare) else [*self.names, self.target])
+
     def equation(self, digits: int | None = None) -> str:
-        """As `latex`, after the target's name and an equals sign."""
-        *inputs, target = symbols(variable_names([*self.names, self.target]))
+        """As `latex` with short names, after the target and an equals sign."""
+        *inputs, target = symbols(self.short_names())
         return f"{target} = {latex(self.expression, inputs, digits)}"

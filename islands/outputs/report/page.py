@@ -1,0 +1,81 @@
+"""Gathers what the page shows, and fills in its template."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import msgspec
+
+from engine.setting import as_text
+from islands.outputs import members
+from islands.outputs.directory import Stored, load
+from islands.outputs.glance import pool_rows
+from islands.outputs.report import search
+from islands.outputs.report.drawing import house_style
+from islands.outputs.result import Result, choose_row, read_result
+from islands.outputs.summary import DIGITS, headline, printable, shorten
+
+REPORT = "report.html"
+
+
+def write_report(directory: Path, size: int | None = None, out: Path | None = None) -> Path:
+    result, stored = read_result(directory), load(directory)
+    row = choose_row(result, size) if result.front or size is not None else None
+    state, settings = stored.checkpoint.state, stored.checkpoint.plan.settings
+    records = [
+        record | {"seconds": holder.seconds}
+        for record, holder in zip(members.record_holders(stored), state.holders, strict=True)
+    ]
+    pools = pool_rows(state.progress, settings)
+    with house_style():
+        shown = {
+            "front_chart": row and search.front_chart(result.front, row),
+            "history_chart": search.history_chart(state.history),
+            "pool_chart": search.pool_chart(stored, pools),
+            "troop_chart": search.troop_chart(stored),
+            **(_program_parts(result, row, stored, records) if row else {}),
+        }
+    page = _template().render(
+        name=directory.resolve().name,
+        headline=headline(result),
+        result=result,
+        row=row,
+        digits=DIGITS,
+        records=records,
+        pools=pools,
+        settings=stored.checkpoint.plan.kind_settings | msgspec.structs.asdict(settings),
+        **shown,
+    )
+    out = out or directory / REPORT
+    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".report") as scratch:
+        (whole := Path(scratch, REPORT)).write_text(page, encoding="utf-8")
+        return whole.replace(out)
+
+
+def _program_parts(result: Result, row: Result, stored: Stored, records: list) -> dict[str, Any]:
+    """Only the kind of program in use is imported."""
+    if "variables" in result:
+        from islands.outputs.report import formulas
+
+        return {"formula": formulas.parts(result, row, stored, records)}
+    from islands.outputs.report import machine
+
+    return {"machine": machine.parts(row, stored)}
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters |= {
+        "count": "{:,}".format,
+        "figure": lambda value: "–" if value is None else f"{value:.4g}",
+        "shorten": shorten,
+        "as_text": as_text,
+    }
+    return environment.get_template("page.html")
