@@ -111,7 +111,7 @@ def _curves(holders: list[Formula], cases: np.ndarray) -> Markup:
     colours = ScalarMappable(Normalize(0.5, len(holders) + 0.5), _RAMP)
     for index in _spaced(len(holders), _MOST_CURVES):
         _curve(
-            axes, holders[index], cases[0], color=_RAMP((index + 0.5) / len(holders)), linewidth=1.1
+            axes, holders[index], cases[0], color=_RAMP((index + 0.5) / len(holders)), linewidth=0.8
         )
     whole = MaxNLocator(5, integer=True, min_n_ticks=1)
     bar = axes.figure.colorbar(colours, ax=axes, label="record", ticks=whole, aspect=30)
