@@ -194,6 +194,21 @@ def move_words(_: Any, source: Any, start: Any, target: Any, at: Any, count: Any
     return types.void(source, types.int64, target, types.int64, types.int64), generate
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Starts to bring an element of a flat array into the cache."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # read, keep close, data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * len(hints)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *hints])
+
+    return types.void(array, types.int64), generate
+
+
 def aligned(rows: int, columns: int) -> np.ndarray:
     """A table of zeros that starts on a cache line, where vector loads are fastest."""
     spare = np.zeros(rows * columns + CACHE_LINE // 8)

@@ -12,7 +12,7 @@ from engine.assembly.styles import Style
 from engine.kernels import Floats, Ints
 
 _COUNT = 256  # a register under this may be a count; a larger one is worked through bit by bit
-_FINEST = 50  # instructions are priced as if a case asked for at least so many values
+_DEAREST = 0.4  # the most that an instruction costs, in right values
 _CANDIDATES = 8  # for each place in the sample
 _SPARE_STEPS = 3
 _SLACK = 0.5  # how far behind the bar a program may fall, in square roots of the cases run
@@ -23,6 +23,7 @@ class Exam(NamedTuple):
     due: Ints  # for each case, how many bytes have to change
     order: Ints  # the cases to run, the sample first
     leash: Ints  # for each of the sample, the cycles that a doubtful program gets
+    longest_leash: int
     pace: Floats  # and the credit that it must have by then, in multiples of the bar
     marking: Marking
     limit: int  # in cycles
@@ -58,11 +59,13 @@ class Examiner:
         sample = self._sample(self._varied(shuffled), style.easy, rng)
         turns = np.arange(1, len(sample) + 1)
         distance, bits = _typical_errors(self.exercise.cases[sample])
+        leash = style.leash * (np.maximum(self.steps[sample], self.sweep) + _SPARE_STEPS)
         return Exam(
             cases=self.exercise.cases,
             due=self.due,
             order=np.concatenate([sample, shuffled[~np.isin(shuffled, sample)]]),
-            leash=style.leash * (np.maximum(self.steps[sample], self.sweep) + _SPARE_STEPS),
+            leash=leash,
+            longest_leash=int(leash.max()),
             pace=turns - _SLACK * np.sqrt(turns),
             marking=Marking(
                 outputs=self.outputs,
@@ -74,7 +77,7 @@ class Examiner:
             max_size=self.settings.max_size,
             quickest=self.settings.prefer == "cycles",
             shades=style.shades,
-            price=style.price / max(self.most_asked, _FINEST),
+            price=min(style.price, _DEAREST / max(self.most_asked, 1)),
         )
 
     def _varied(self, shuffled: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from engine.problem import Answer
 from engine.programs import NOBODY, Programs, words
 
 # In units of work.
-_PER_CHILD, _PER_INSTRUCTION, _PER_RUN, _PER_CYCLE = 50, 10, 25, 1
+_PER_CHILD, _PER_INSTRUCTION, _PER_RUN, _PER_CYCLE = 50, 10, 40, 2
 _TYPICAL_CYCLES = 100
 _ENOUGH_WRONG = 64  # cases, from which a finalist's loss can be estimated
 _ERAS_KEPT = 1024  # one for each troop that may share this process
@@ -41,7 +41,6 @@ class MachineCodeProblem:
         searched = exercise.searched
         # Cleaning up costs about as much as one run, so with one case it waits for a good result.
         self.tidy = len(searched) > 1
-        self.cycles_run = 0  # in this process; exact while it has one thread
 
         values = max(self.examiner.most_asked, 1) * min(settings.sample, len(searched))
         self.least_useful = SAMPLE_SHARE / values / 2  # one right value, less what its size costs
@@ -71,9 +70,7 @@ class MachineCodeProblem:
         return _PER_CHILD * len(children.info) + _PER_INSTRUCTION * written
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
-        cycles, runs = screen(programs, high, self._era(era)[1])
-        self.cycles_run += cycles
-        return _work(cycles, runs)
+        return _work(*screen(programs, high, self._era(era)[1]))
 
     def confirm(self, programs: Programs) -> int:
         work = 0

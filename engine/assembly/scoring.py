@@ -1,5 +1,6 @@
 """From the credit on each case to a score."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from engine.assembly.instructions import (
 )
 from engine.assembly.machine import CLEAN, Bytes
 from engine.assembly.settings import MAX_SIZE
+from engine.assembly.variation import GUESS
 from engine.chance import mix
 from engine.kernels import Floats, Ints, as_word, helper, inlined, kernel, scratch
 from engine.programs import FAILED, Programs
@@ -27,10 +29,12 @@ from engine.programs import FAILED, Programs
 SAMPLE_SHARE, REST_SHARE, THRIFT_SHARE = 0.9, 0.05, 0.05
 # A program races against its parent's score, kept within these shares of the record.
 _LOW_BAR, _HIGH_BAR = 0.2, 0.85
+_TIE_BREAK = 1e-9  # for each instruction
 _TRUSTED_AFTER = 3  # right cases, after which a program gets all the cycles allowed
 _SPOT_CHECK = 4  # samples' worth of cases, for a program that cannot break a record
 _LOOPS, _SKIPS = 1 << 8, 1 << 9  # beside the effects of instructions
 _BUILD = _LOOPS | _SKIPS | LOADS | STORES
+_GRANT_BITS = 5  # the lowest of a niche: the logarithm of the cycles that its children may take
 NO_CASE = -1
 
 
@@ -80,16 +84,19 @@ def _sit(code: Ints, acted: Bytes, traits: int, tally: Tally, limit: int, exam: 
 
 
 @inlined
-def _race(code: Ints, acted: Bytes, traits: int, bar: float, exam: Exam) -> Tally:
-    """Runs the sample, but gives up on a program that falls behind."""
+def _race(code: Ints, acted: Bytes, traits: int, bar: float, grant: int, exam: Exam) -> Tally:
+    """Runs the sample, but gives up on a program that falls behind.
+
+    Most loops never end, so it gets few cycles beyond its `grant` until it has been right.
+    """
     tally = Tally(0.0, 0, 0, 0, False, 0, NO_CASE)
     for start in range(0, len(code), BLOCK):
         for offset in range(BLOCK):
             acted[np.uint64(start + offset)] = False
     for turn in range(len(exam.leash)):
         trusted = turn >= _TRUSTED_AFTER and not tally.wrong
-        limit = exam.limit if trusted else min(exam.leash[turn] + len(code), exam.limit)
-        tally = _sit(code, acted, traits, tally, limit, exam)
+        limit = min(max(exam.leash[turn] + len(code), grant), exam.limit)
+        tally = _sit(code, acted, traits, tally, exam.limit if trusted else limit, exam)
         if tally.credit < bar * exam.pace[turn]:
             break
     return tally
@@ -111,52 +118,66 @@ def _verify(code: Ints, tally: Tally, record: float, exam: Exam) -> tuple[float,
     stop = len(exam.order) if score > record else _SPOT_CHECK * tally.runs
     tally = _go_on(code, tally, stop, 1, exam)
     if tally.wrong:
-        score = SAMPLE_SHARE + REST_SHARE * (tally.runs - 1) / len(exam.order)
+        reach = math.log(tally.runs - 1) / math.log(len(exam.order))
+        score = SAMPLE_SHARE + REST_SHARE * reach - _TIE_BREAK * len(code)
     return score, tally
+
+
+@inlined
+def _niche(size: int, traits: int, credit: float, tally: Tally, exam: Exam) -> int:
+    """Programs share one if they are alike in size, build and failing, and by chance in credit."""
+    grant = 0
+    if not tally.failed and tally.worst > exam.longest_leash + size:
+        grant = int(math.log2(tally.worst)) + 1
+    shade = mix(as_word(credit), 0) & exam.shades - 1
+    return mix(mix(size, traits & _BUILD), 2 * shade + tally.failed) << _GRANT_BITS | grant
+
+
+@inlined
+def _try_out(
+    programs: Programs, index: int, high: Floats, acted: Bytes, exam: Exam
+) -> tuple[Tally, Tally]:
+    """Races a program. Returns how it did, and any earlier race that no longer counts.
+
+    One that reaches the bar loses the instructions that did nothing. A guess keeps them, and so
+    does a program that is right on the sample, if there are other cases that may need them.
+    """
+    info = programs.info[index]
+    guessed = info.variation == GUESS
+    grant = exam.limit if guessed else 1 << (info.niche & (1 << _GRANT_BITS) - 1)
+    earlier = Tally(0.0, 0, 0, 0, False, 0, NO_CASE)
+    while True:
+        code, record = programs.code[index][: info.length], high[info.length]
+        bar = min(max(info.parent_score, _LOW_BAR * record), _HIGH_BAR * record) / SAMPLE_SHARE
+        tally = _race(code, acted, _traits(code), bar, grant, exam)
+        behind = tally.runs < len(exam.leash) or tally.credit < bar * tally.runs
+        spared = guessed or (not tally.wrong and tally.runs < len(exam.order))
+        if behind or spared or earlier.runs:
+            return tally, earlier
+        useful = prune(code, acted, exam.marking.outputs)
+        info.length = max(useful, 1)
+        # Only its cycles can differ now, unless it failed or nothing is left of it.
+        if useful == len(code) or (useful and tally.wrong and not tally.failed):
+            return tally, earlier
+        earlier = tally
 
 
 @kernel
 def screen(programs: Programs, high: Floats, exam: Exam) -> tuple[int, int]:
-    """Scores programs, and returns the cycles and the runs that it took.
-
-    Those that reach the bar lose the instructions that did nothing on the sample. One that is right
-    on all of it keeps them if there are other cases, which may need them.
-    """
+    """Scores programs, and returns the cycles and the runs that it took."""
     cycles = runs = 0
     acted = scratch(MAX_SIZE, np.uint8)
     for index in range(len(programs.info)):
-        info, cleaned = programs.info[index], False
-        while True:
-            code, record = programs.code[index][: info.length], high[info.length]
-            bar = min(max(info.parent_score, _LOW_BAR * record), _HIGH_BAR * record) / SAMPLE_SHARE
-            traits = _traits(code)
-            tally = _race(code, acted, traits, bar, exam)
-            credit = tally.credit / len(exam.leash)
-            if (
-                cleaned
-                or credit < bar
-                or tally.runs < len(exam.leash)
-                or (credit == 1 and tally.runs < len(exam.order))
-            ):
-                break
-            useful = prune(code, acted, exam.marking.outputs)
-            if useful == len(code):
-                break
-            info.length, cleaned = max(useful, 1), True
-            if useful and credit < 1 and not tally.failed:  # it would do just as before
-                code = code[:useful]
-                traits = _traits(code)
-                break
-            cycles, runs = cycles + tally.cycles, runs + tally.runs
+        tally, earlier = _try_out(programs, index, high, acted, exam)
+        info, credit = programs.info[index], tally.credit / len(exam.leash)
+        code = programs.code[index][: info.length]
+        info.size, info.niche = len(code), _niche(len(code), _traits(code), credit, tally, exam)
+        info.flags = info.flags & ~FAILED | FAILED * tally.failed
         info.score = SAMPLE_SHARE * credit / (1 + exam.price * len(code))
         if credit == 1:
-            info.score, tally = _verify(code, tally, record, exam)
-        info.size, info.loss = len(code), 1 - tally.credit / max(tally.runs, len(exam.leash))
-        failed = tally.failed & (credit < 1)
-        info.flags = info.flags & ~FAILED | FAILED * failed
-        shade = mix(as_word(credit), 0) & exam.shades - 1
-        info.niche = ((shade << 16 | traits & _BUILD) << 1 | failed) << 16 | len(code)
-        cycles, runs = cycles + tally.cycles, runs + tally.runs
+            info.score, tally = _verify(code, tally, high[len(code)], exam)
+        info.loss = 1 - tally.credit / max(tally.runs, len(exam.leash))
+        cycles, runs = cycles + earlier.cycles + tally.cycles, runs + earlier.runs + tally.runs
     return cycles, runs
 
 

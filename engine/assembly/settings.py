@@ -29,25 +29,34 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     twins: Annotated[
         int,
         about("children after each that differ from it only in its last new instruction", 0, 255),
-    ] = 6
+    ] = 10
     fresh_size: Annotated[int, about("the most instructions drawn for a fresh program", 1, 64)] = 9
     sample: Annotated[int, about("cases on which programs are compared", 1, 1024)] = 8
 
 
 _COMMON = {
     "patience": 2e8,
-    "patience_per_size": 1e8,
-    "batch": 1024,
-    "litter": 32,
-    "longest_epoch": 4e6,
+    "patience_per_size": 1.5e8,
+    "batch": 2048,
+    "litter": 64,
+    "longest_epoch": 1e7,
     "crown_margin": 0.0,
     "crown_gap": 0.04,
-    "restart_after": 1e7,
+    "restart_after": 2e7,
     "recall_every": 3,
+}
+# One island stands in for a troop of four, so it gets as long before a restart.
+_ALONE = _COMMON | {"restart_after": 8e7}
+_POPULATION = _ALONE | {
+    "scheme": "population",
+    "population": 2000,
+    "litter": 8,
+    "elite": 0.2,
+    "tournament": 4,
 }
 RECIPES: dict[str, dict[str, Any]] = {
     "pools": _COMMON,
-    "classic": _COMMON | {"scheme": "population"},
-    "mutant": _COMMON | {"scheme": "population", "variation_odds": (2, 3, 4, 1, 0)},
-    "random": _COMMON | {"scheme": "random"},
+    "classic": _POPULATION,
+    "mutant": _POPULATION | {"variation_odds": (2, 3, 4, 1, 0)},
+    "random": _ALONE | {"scheme": "random"},
 }

@@ -13,7 +13,7 @@ from engine.assembly.settings import MAX_SIZE
 
 
 class Style(NamedTuple):
-    """The defaults are the first era's, which leaves nothing out."""
+    """The defaults make the open style, which leaves nothing out."""
 
     ceiling: int = MAX_SIZE  # the size past which a middling program does not grow
     logic: float = 1.0  # scales the odds of AND, ORR and EOR
@@ -27,13 +27,14 @@ class Style(NamedTuple):
     leash: int = 6  # cycles allowed for each step that a case seems to need
     near: float = 0.5  # the most credit for a wrong register
     by_bits: float = 0.0  # 1 judges nearness by wrong bits, 0 by distance
-    price: float = 0.3  # of an instruction, in right values
+    price: float = 0.006  # the share of its score that each instruction costs a wrong program
     shades: int = 8  # niches for programs of one size and build; a power of two
 
 
+_OPEN_EVERY = 7  # eras, starting with the first
 _SELDOM = 0.05
 CHOICES: dict[str, tuple[float, ...]] = {
-    "ceiling": (8, 8, 12, 16, MAX_SIZE),
+    "ceiling": (8, 8, 12, 16),
     "logic": (_SELDOM, 1.0),
     "shifts": (_SELDOM, _SELDOM, 1.0),
     "words": (_SELDOM, 1.0),
@@ -42,14 +43,14 @@ CHOICES: dict[str, tuple[float, ...]] = {
     "absolute": (0.0, 0.5),
     "step": (0.4, 0.8),
     "easy": (1.0, 1.0, 2.0, 4.0),
-    "leash": (5, 5, 8, 8, 8, 8, 8, 40),
+    "leash": (*[5] * 5, *[8] * 6, 40),
     "near": (0.25, 0.5),
     "by_bits": (0.0, 1.0),
-    "price": (0.3, 1.0),
+    "price": (0.006, 0.02),
     "shades": (1, 8),
 }
 
 
 def style_of(era: int, rng: np.random.Generator) -> Style:
     drawn = {name: options[rng.integers(len(options))] for name, options in CHOICES.items()}
-    return Style(**drawn) if era else Style()  # type: ignore[arg-type]
+    return Style(**drawn) if era % _OPEN_EVERY else Style()  # type: ignore[arg-type]

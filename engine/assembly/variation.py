@@ -36,7 +36,7 @@ from engine.kernels import Ints, helper, inlined, kernel, scratch
 from engine.programs import NOBODY, Programs, copy_words
 
 VARIATIONS = ("replace", "operands", "add", "remove", "crossover", "random", "guess")
-REPLACE, REVISE, INSERT, REMOVE, CROSSOVER, RANDOM = range(6)
+REPLACE, REVISE, INSERT, REMOVE, CROSSOVER, RANDOM, GUESS = range(len(VARIATIONS))
 COPY = len(VARIATIONS)  # one way to add
 
 _MOST_ADDED = 3  # by one change
@@ -190,6 +190,14 @@ def _finish(code: Ints, length: int, room: int, tidy: bool, deck: Deck, stream: 
     return max(length, 1)
 
 
+@inlined
+def _room_for(size: int, score: float, deck: Deck) -> int:
+    """The size that a program's children may have. One far past the ceiling was not bred here."""
+    if size > 2 * deck.ceiling:
+        return deck.max_size
+    return min(max(deck.ceiling << (score >= _NEARLY_RIGHT), size), deck.max_size)
+
+
 @helper
 def _conceive(
     parents: Programs, mother: int, father: int, code: Ints, deck: Deck, stream: Stream
@@ -201,7 +209,7 @@ def _conceive(
     else:
         parent = parents.info[mother]
         model = parents.code[mother][: parent.length]
-        room = min(max(room << (parent.score >= _NEARLY_RIGHT), len(model)), deck.max_size)
+        room = _room_for(len(model), parent.score, deck)
         variation, changes = choose(stream, deck.variations), 1
         while uniform(stream) < deck.again:
             changes += 1
@@ -231,11 +239,13 @@ def breed(parents: Programs, children: Programs, deck: Deck, tidy: bool, stream:
         else:
             mother, father = child.mother, child.father
             draft, variation, room = _conceive(parents, mother, father, eldest, deck, stream)
+            # Changing an operand has few outcomes, so more twins would mostly be repeats.
             twins = (
                 0 if draft.slot < 0 else deck.twins // 4 if draft.drawn_by == REVISE else deck.twins
             )
         copy_words(eldest, 0, draft.length, code, 0)
         child.length = _finish(code, draft.length, room, tidy, deck, stream)
         child.variation, child.father = variation, father if variation == CROSSOVER else NOBODY
+        child.niche = 0 if mother == NOBODY else parents.info[mother].niche  # until it is scored
         written += child.length
     return written

@@ -69,6 +69,7 @@ _TEXTBOOK = {
     **_UNGUIDED,
     **dict.fromkeys(("point_odds", "constant_odds", "hoist_odds"), 0),
     "scheme": "population",
+    "restart_after": 0,
     "loss": "total-absolute",
     "fit": False,
     "first_epoch": 2e5,
@@ -102,5 +103,5 @@ RECIPES: dict[str, dict[str, Any]] = {
         "swap_odds": 25,
         "copy_odds": 25,
     },
-    "random": {**_UNGUIDED, "scheme": "random", "fit": False, "batch": 1024},
+    "random": {**_UNGUIDED, "scheme": "random", "restart_after": 0, "fit": False, "batch": 1024},
 }

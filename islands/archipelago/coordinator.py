@@ -145,7 +145,7 @@ class Coordinator:
 
     def _is_stuck(self, troop: Troop) -> bool:
         """A troop may stall for as long as it took to get there, and later eras for longer."""
-        if self.settings.scheme != "pools" or not self.settings.restart_after:
+        if not self.settings.restart_after:
             return False
         number = troop.restarts + 1
         allowance = self.settings.restart_after * (number & -number)

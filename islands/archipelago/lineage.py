@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.chance import Stream, below, choose, mix
-from engine.kernels import Floats, Ints, helper, kernel, scratch
+from engine.kernels import Floats, Ints, helper, kernel, prefetch, scratch
 from engine.programs import (
     CLEAN_PARENT,
     FAILED,
@@ -20,6 +20,7 @@ from islands.archipelago.topology import PROMISING, SUPERSTAR
 
 SOURCES = 4
 _PROBES = 8
+_AHEAD = 32  # programs hashed at a time, so that their slots arrive from memory meanwhile
 
 
 class Parents(NamedTuple):
@@ -72,14 +73,18 @@ def select(
 
 
 @helper
-def _is_new(programs: Programs, index: int, seen: Ints) -> bool:
-    """Notes a program in a table of hashes. A crowded table forgets rather than grows."""
+def _mark_of(programs: Programs, index: int) -> int:
     code = programs.code[index]
     # A sum of independent hashes, which unlike a chain of them can be done several at a time.
     key = np.uint64(0)
     for position in range(programs.info[index].length):
         key += np.uint64(mix(position + 1, code[position]))
-    mark = int(np.int64(key)) | 1
+    return int(np.int64(key)) | 1
+
+
+@helper
+def _is_new(mark: int, seen: Ints) -> bool:
+    """Notes a mark in a hash table. A crowded table forgets rather than grows."""
     slot = 0
     for probe in range(_PROBES):
         slot = ((mark >> 1) + probe) & (len(seen) - 1)
@@ -94,12 +99,17 @@ def _is_new(programs: Programs, index: int, seen: Ints) -> bool:
 @kernel
 def drop_repeats(programs: Programs, seen: Ints) -> int:
     """Moves the programs that were not seen before to the front, and counts them."""
-    kept = 0
-    for index in range(len(programs.info)):
-        if _is_new(programs, index, seen):
-            if kept < index:
-                copy_program(programs, index, programs, kept)
-            kept += 1
+    kept, marks = 0, scratch(_AHEAD, np.int64)
+    for start in range(0, len(programs.info), _AHEAD):
+        count = min(_AHEAD, len(programs.info) - start)
+        for offset in range(count):
+            marks[offset] = _mark_of(programs, start + offset)
+            prefetch(seen, (marks[offset] >> 1) & (len(seen) - 1))
+        for offset in range(count):
+            if _is_new(marks[offset], seen):
+                if kept < start + offset:
+                    copy_program(programs, start + offset, programs, kept)
+                kept += 1
     return kept
 
 

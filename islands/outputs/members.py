@@ -56,7 +56,12 @@ def pool_members(stored: Stored, pool: str) -> list[Row]:
 def record_holders(stored: Stored) -> list[Row]:
     settings = stored.checkpoint.plan.settings
     return [
-        {"epoch": holder.epoch, "pool": ROLE_NAMES[role_of(holder.island, settings)], **row}
+        {
+            "epoch": holder.epoch,
+            "seconds": holder.seconds,
+            "pool": ROLE_NAMES[role_of(holder.island, settings)],
+            **row,
+        }
         for holder in stored.checkpoint.state.holders
         for row in _rows(unpack(holder.program, stored.problem.width), stored.problem)
     ]

@@ -9,6 +9,7 @@ import pytest
 import islands
 from islands.outputs.memory import left_by
 from tests.engine.assembly import naive
+from tests.islands.inputs.test_exercises import SOLUTIONS
 from tests.support import COMMAND, running
 
 HERE = {"seed": 1, "workers": 1}
@@ -60,6 +61,12 @@ def test_a_guess_is_improved_and_may_be_a_file():
     first = islands.run("hello", guess="hello.asm", epochs=1, **HERE).best
     later = islands.run("hello", guess=guess, epochs=40, **HERE).best
     assert first.loss == later.loss == 0 and later.size < first.size <= 26
+
+
+def test_a_guess_that_needs_many_cycles_is_kept_and_improved():
+    slow = SOLUTIONS["sort-n"].replace("|", "\n")
+    best = islands.run("sort-n", guess=slow, epochs=40, **HERE).best
+    assert best.loss == 0 and best.size < slow.count("\n") + 1
 
 
 @pytest.mark.parametrize(
