@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from engine.errors import InputError
@@ -168,7 +168,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         if hasattr(self, "feature_names_in_") and hasattr(X, "columns"):
             if sorted(map(str, X.columns)) == sorted(self.feature_names_in_):
                 X = X[list(self.feature_names_in_)]
-        X = validate_data(self, X, reset=False, dtype=np.float64)
+        X = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite=False)
+        if not _is_surely_finite(X):
+            assert_all_finite(X, input_name="X")
         return formula.values([X[:, place] for place in formula.used], len(X))
 
     def sympy(self, size: int | None = None) -> Any:
@@ -213,6 +215,13 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
 def _without_bars(latex: str) -> str:
     """A bar would end a cell of a Markdown table."""
     return latex.replace("|", r"\vert ")
+
+
+def _is_surely_finite(values: np.ndarray) -> bool:
+    """Quicker than scikit-learn's test, which would take longer than most formulas do."""
+    flat = values.ravel(order="K")
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(flat @ flat))
 
 
 def _varies(column: np.ndarray) -> bool:

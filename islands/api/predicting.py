@@ -19,10 +19,7 @@ def predict_table(formula: Formula, table: Table) -> np.ndarray:
         )
     inputs = [_match(formula, place, table).numbers() for place in formula.used]
     first = table.columns[0]
-    values = formula.values(inputs, len(first.text if first.values is None else first.values))
-    for column in inputs:
-        values[~np.isfinite(column)] = np.nan
-    return values
+    return formula.values(inputs, len(first.text if first.values is None else first.values))
 
 
 def _match(formula: Formula, place: int, table: Table) -> Column:

@@ -31,19 +31,30 @@ def from_columns(
         cause = f". {skipped[0]}" if skipped else ""
         raise InputError(f"a formula needs at least 2 complete rows, and there are {rows}{cause}")
     weights = 1.0 if table.weights is None else table.weights[usable]
-    if skipped:
-        values = [column[usable] for column in values]
     *headings, goal = (column.heading for column in used)
     notes = [f"{rows:,} rows; explaining {goal} by {listed(headings)}", *table.notes, *skipped]
     if roles.left_out:
         notes.append(f"Columns left out: {listed(roles.left_out)}")
     data = {
-        "table": lay_out(values[:-1], values[-1], weights),
+        "table": _laid_out(values, usable, weights),
         "rows": rows,
         "variables": dict(zip(variable_names(headings), headings, strict=True)),
         "target": goal,
     }
     return data, notes
+
+
+def _laid_out(values: list[np.ndarray], usable: np.ndarray, weights: Any) -> np.ndarray:
+    """Rows are dropped a column at a time, so that the table is never held a third time."""
+    rows, first = int(usable.sum()), usable.argmax()
+    if rows == len(usable):
+        return lay_out(values[:-1], values[-1], weights)
+    table = lay_out(
+        [np.broadcast_to(v[first], rows) for v in values[:-1]], values[-1][usable], weights
+    )
+    for row, column in zip(table, values[:-1], strict=False):
+        row[:rows] = column[usable]
+    return table
 
 
 def _complete_rows(used: list[Column]) -> tuple[np.ndarray, list[str]]:

@@ -7,15 +7,25 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.formulas.evaluate import values_on
-from engine.formulas.expression import from_tree, walk
+from engine.formulas.expression import Expression, from_tree, walk
 from engine.formulas.lanes import WIDTH
 from engine.formulas.latex import latex, symbols
 from engine.formulas.nodes import VARIABLE
+from engine.formulas.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
 from engine.formulas.parse import parse, variable_names
 from engine.headings import without_units
 from engine.kernels import aligned
 
-_CACHED_CELLS = 1 << 15  # of the inputs, copied at a time
+_CACHED_CELLS = 1 << 16  # of the inputs, copied at a time
+_CACHED_ROWS = 1 << 15
+_ARITHMETIC: dict[int, np.ufunc] = {
+    ADD: np.add,
+    SUB: np.subtract,
+    MUL: np.multiply,
+    DIV: np.divide,
+    NEG: np.negative,
+    SQUARE: np.square,
+}
 
 
 class Formula:
@@ -38,6 +48,9 @@ class Formula:
 
     def values(self, columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
         """`columns` are the inputs that it uses, in the order of `used`."""
+        nodes = list(walk(self.expression))
+        if nodes[-1].children and all(n.code in _ARITHMETIC for n in nodes if n.children):
+            return _by_numpy(nodes, dict(zip(self.used, columns, strict=True)), rows)
         tree = parse(self.program, [self.names[place] for place in self.used])
         height = max(len(columns), 1)
         step = -(-min(rows + 1, _CACHED_CELLS // height) // WIDTH) * WIDTH
@@ -61,3 +74,19 @@ class Formula:
         """As `latex` with short names, after the target and an equals sign."""
         *inputs, target = symbols(self.short_names())
         return f"{target} = {latex(self.expression, inputs, digits)}"
+
+
+def _by_numpy(nodes: list[Expression], columns: dict[int, np.ndarray], rows: int) -> np.ndarray:
+    """Plain arithmetic takes less time than copying its columns for the kernel would."""
+    values = np.empty(rows)
+    with np.errstate(all="ignore"):
+        for start in range(0, rows, _CACHED_ROWS):
+            block, stack = slice(start, start + _CACHED_ROWS), list[Any]()
+            for node in nodes:
+                if arity := len(node.children):
+                    out = values[block] if node is nodes[-1] else None
+                    stack[-arity:] = [_ARITHMETIC[node.code](*stack[-arity:], out=out)]
+                else:
+                    is_input = node.code == VARIABLE
+                    stack.append(columns[int(node.value)][block] if is_input else node.value)
+    return values

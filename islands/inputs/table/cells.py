@@ -1,5 +1,6 @@
 """What one cell holds: a number, a mark for a missing value, or text."""
 
+import functools
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,7 @@ Cell = str | float
 # What settles whether 1,234 and 1.234 are about one or about a thousand.
 POINT, COMMA, UNKNOWN, MIXED = "point", "comma", "unknown", "mixed"
 _MARKS = {".": POINT, ",": COMMA}
+_REMEMBERED = 1 << 14  # cells; those at the top of a file are looked at several times
 
 _MISSING = re.compile(
     r"(?i)[-–—*?._/]*|[-+]?nan|n\.?[/ ]?[ad]\.?|<na>|nat|null|none|nil|missing|-?1\.#\w+"
@@ -39,8 +41,9 @@ def is_missing(cell: Cell) -> bool:
     return math.isnan(cell) if isinstance(cell, float) else bool(_MISSING.fullmatch(cell))
 
 
+@functools.lru_cache(_REMEMBERED)
 def is_number(cell: Cell) -> bool:
-    return read_number(cell, POINT) is not None
+    return isinstance(cell, float) or bool(_PLAIN.fullmatch(cell) or _spelling(cell))
 
 
 def is_text(cell: Cell) -> bool:
@@ -72,6 +75,7 @@ def has_footnote(cell: Cell) -> bool:
     return isinstance(cell, str) and cell[-1] in "*#†‡"
 
 
+@functools.lru_cache(_REMEMBERED)
 def _spelling(cell: str) -> re.Match[str] | None:
     parts = _SPELT.fullmatch(cell if cell.isascii() else cell.translate(_TYPOGRAPHY))
     if not parts or not (parts["whole"] or parts["digits"] or parts["fraction"]):
@@ -85,8 +89,10 @@ def _is_ambiguous(parts: re.Match[str]) -> bool:
 
 def _evidence(cells: Iterable[Cell]) -> set[str]:
     """The decimal marks that some cell can only be read with."""
-    marks = set()
+    marks: set[str] = set()
     for cell in cells:
+        if POINT in marks and "," not in str(cell):
+            continue
         if isinstance(cell, str) and (parts := _spelling(cell)):
             if parts["mark"] or (_is_ambiguous(parts) and parts["exponent"]):
                 marks.add(_MARKS[parts["mark"] or parts["group"]])

@@ -22,7 +22,8 @@ from islands.inputs.table.cells import (
 from islands.inputs.table.layout import Layout, Tally
 
 _PLAINLY_TEXT = 500  # words, after which a column with hardly any numbers is no longer parsed
-_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|mean|average|summe|gesamt):?")
+TOTAL = "(?i:(?:grand |sub)?(?:totals?|sum|mean|average|summe|gesamt):?)"
+_TOTAL = re.compile(TOTAL)
 # Each stands for a missing value in a column that otherwise stays above the second number.
 _SENTINELS = {-999.0: -99, -999.9: -99, -999.99: -99, -9999.0: -999, -99999.0: -9999}
 
@@ -65,6 +66,7 @@ class Gatherer:
     def __init__(self, heading: str, decimal: str, keep_text: bool) -> None:
         self.heading, self.decimal, self.keep_text = heading, decimal, keep_text
         self.blocks: list[np.ndarray] = []
+        self.missing_marks: set[Cell] = set()
         self.text: list[Cell] = []
         self.numbers = self.words = self.footnotes = 0
         self.first_word = self.first_place = self.flaw = ""
@@ -77,6 +79,13 @@ class Gatherer:
         self.blocks.append(values)
         self.numbers += len(values)
 
+    def add_stretch(self, cells: list[str], line: int) -> None:
+        """Cells that were read with no count of lines, from about this one on."""
+        for start in range(0, len(cells), 2 * _PLAINLY_TEXT):
+            if self.keep_text or not self.is_settled_text:
+                part = [cell.strip() for cell in cells[start : start + 2 * _PLAINLY_TEXT]]
+                self.add(part, range(line + start, line + start + len(part)), "about line")
+
     def add(self, cells: Sequence[Cell], lines: Sequence[int], noun: str = "line") -> None:
         if self.keep_text:
             self.text += cells
@@ -87,7 +96,9 @@ class Gatherer:
             if value is not None:
                 self.numbers += 1
                 self.footnotes += has_footnote(cell)
-            elif not is_missing(cell):
+            elif is_missing(cell):
+                self.missing_marks.add(cell)
+            else:
                 self._note_stray(str(cell), f"{noun} {line}")
         self.blocks.append(np.array(values, float))
 
@@ -112,7 +123,8 @@ class Gatherer:
     def finish(self, notes: list[str]) -> Column:
         if self.words > self.numbers:
             return Column(self.heading, None, self.text or [self.first_word])
-        values, self.blocks = np.concatenate(self.blocks or [np.empty(0)]), []
+        blocks, self.blocks = self.blocks or [np.empty(0)], []
+        values = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
         if self.words and not self.flaw:
             notes.append(
                 f"Words in {self.heading} count as missing: {self.words:,}, the first"
@@ -137,14 +149,13 @@ class Body:
             Gatherer(heading or default_heading(place), mark, reading.keep_text)
             for place, (heading, mark) in enumerate(zip(layout.headings, marks, strict=True))
         ]
+        # A row labelled `Total` sums up the others, unless that is a common label in the table.
+        self.sums_up = sum(map(_is_total, cases)) <= max(len(cases) / 4, 1)
         self.remarks = Tally()
         self.overhangs = Tally()
 
-    def add_rows(self, rows: list[Row], last: bool) -> None:
-        """`last` says that the table ends with these rows, where its totals would be."""
+    def add_rows(self, rows: list[Row]) -> None:
         cases = [row for row in rows if row.line >= self.layout.first_line and self._admit(row)]
-        while last and len(cases) > 1 and _is_total(cases[-1]):
-            self.remarks.add(cases.pop())
         lines = [row.line for row in cases]
         for gatherer, cells in zip(self.gatherers, self._transposed(cases), strict=True):
             gatherer.add(cells, lines)
@@ -157,7 +168,7 @@ class Body:
     def _admit(self, row: Row) -> bool:
         if row.cells.count("") == len(row.cells):
             return False
-        if row.comment or self._is_remark(row):
+        if row.comment or self._is_remark(row) or (self.sums_up and _is_total(row)):
             self.remarks.add(row)
             return False
         if beyond := [cell for cell in row.cells[self.width :] if cell != ""]:
@@ -185,8 +196,7 @@ class Body:
             for gatherer, heading in zip(self.gatherers, self.layout.headings, strict=True)
             if heading or gatherer.words or not all(np.isnan(b).all() for b in gatherer.blocks)
         ]
-        for column in columns:
-            _blank_sentinel(column, self.notes)
+        columns = [_without_sentinel(column, self.notes) for column in columns]
         if any(gatherer.decimal == COMMA for gatherer in self.gatherers):
             self.notes.append("Reading commas in numbers as decimal marks")
         return Table(columns, self.notes)
@@ -196,10 +206,15 @@ def _is_total(row: Row) -> bool:
     return any(_TOTAL.fullmatch(cell) for cell in row.cells[:2] if isinstance(cell, str))
 
 
-def _blank_sentinel(column: Column, notes: list[str]) -> None:
-    if column.values is None or (lowest := np.fmin.reduce(column.values)) not in _SENTINELS:
-        return
-    marked = column.values == lowest
-    if np.fmin.reduce(column.values[~marked], initial=np.inf) > _SENTINELS[lowest]:
-        column.values[marked] = np.nan
-        notes.append(f"{lowest:g} in {column.heading} counts as missing, being far below the rest")
+def _without_sentinel(column: Column, notes: list[str]) -> Column:
+    if column.values is None or (lowest := _least(column.values)) not in _SENTINELS:
+        return column
+    others = np.where(column.values == lowest, np.nan, column.values)
+    if _least(others) <= _SENTINELS[lowest]:
+        return column
+    notes.append(f"{lowest:g} in {column.heading} counts as missing, being far below the rest")
+    return column._replace(values=others)
+
+
+def _least(values: np.ndarray) -> float:
+    return np.fmin.reduce(values, initial=np.inf)

@@ -1,26 +1,28 @@
-"""Tables in text files. `csv` splits any lines; pandas takes over for long, regular stretches."""
+"""Tables in text files. `csv` splits any lines; long, regular stretches go to pandas."""
 
 import csv
 import io
 import itertools
 import re
-from typing import IO, Any
+from collections.abc import Iterator
+from typing import IO
 
 import chardet
 
 from engine.errors import InputError
 from islands.inputs.table.aligned import ALIGNED, fit_rows, header_words, spans_of, words
-from islands.inputs.table.cells import COMMA, MIXED, Cell, Row, is_missing, is_number
+from islands.inputs.table.cells import COMMA, Cell, Row, is_missing, is_number
 from islands.inputs.table.columns import Body, Reading, Table
 from islands.inputs.table.layout import HEAD_LINES, find_layout
+from islands.inputs.table.regular import add_block, add_file
 
 LONGEST_LINE = 1 << 20  # characters
 _BLOCK = 1 << 21  # characters
+_LONG = 1 << 17  # characters, for which pandas is worth importing
 _DETECTED_BYTES = 1 << 16
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932".split()
 _SEPARATORS = "\t;|,"
 _COMMENT = re.compile(r"\s*(?:[#%]+|//)\s*")
-_OFTEN_MISSING = ["-", "--", "---", "***", "?", ".", "na", "#DIV/0!"]  # beside pandas' own
 
 
 def read_text(file: IO[bytes], reading: Reading) -> Table:
@@ -29,18 +31,16 @@ def read_text(file: IO[bytes], reading: Reading) -> Table:
     splitter = Splitter(head, reading)
     rows = splitter.rows(head, 1)
     body = Body(find_layout(rows, splitter.headings), rows, reading)
-    block = _whole_rows(text, text.read(_BLOCK))
-    body.add_rows(splitter.fitted(rows, body), last=not block)
+    block = _whole_rows(text, text.read(_LONG))
+    first = next(row for row in rows if row.line == body.layout.first_line)
+    if len(block) >= _LONG and add_file(file.name, first, splitter.separator, body):
+        return body.finish()
+    body.add_rows(splitter.fitted(rows, body))
     line = 1 + head.count("\n")
     while block:
-        following = _whole_rows(text, text.read(_BLOCK))
-        # Totals and footers come last, so the end is always read with care.
-        cut = len(block) if following else block.rfind("\n", 0, -_BLOCK // 256) + 1
-        cut = 0 if block.count('"', cut) % 2 else cut
-        count = _add_regular(block[:cut], line, splitter.separator, body)
-        if rest := block[cut if count else 0 :]:
-            body.add_rows(splitter.fitted(splitter.rows(rest, line + count), body), not following)
-        line, block = line + count + rest.count("\n"), following
+        if len(block) < _LONG or not add_block(block, line, splitter.separator, body):
+            body.add_rows(splitter.fitted(splitter.rows(block, line), body))
+        line, block = line + block.count("\n"), _whole_rows(text, text.read(_BLOCK))
     if splitter.uneven:
         body.notes.append(f"Rows with too few cells to tell which is missing: {splitter.uneven:,}")
     return body.finish()
@@ -58,7 +58,7 @@ def _decoded(file: IO[bytes], encoding: str | None) -> IO[str]:
         raise InputError(f"--encoding takes a name such as cp1250, not {encoding!r}") from None
 
 
-def _lines(text: IO[str]) -> Any:
+def _lines(text: IO[str]) -> Iterator[str]:
     while line := text.readline(LONGEST_LINE + 1):
         if len(line) > LONGEST_LINE:
             raise InputError(f"a line is longer than the limit of {LONGEST_LINE:,} characters")
@@ -175,47 +175,3 @@ def _sets_apart(line: str, separator: str) -> bool:
     if separator == "\t" and all(str(cell).endswith((",", ";")) for cell in cells[:-1]):
         return False
     return len(cells) > 1 and any(map(is_number, cells))
-
-
-def _add_regular(block: str, line: int, separator: str, body: Body) -> int:
-    """Adds a block in which each line is a case with plain numbers, and returns their count."""
-    numeric = body.layout.places
-    marks = {body.gatherers[place].decimal for place in numeric}
-    commented = any(c in block for c in "#%/") and re.search(r"(?m)^\s*(?:[#%]|//)", block)
-    if not block or commented or MIXED in marks or (COMMA in marks and len(marks) > 1):
-        return 0
-    import pandas
-
-    try:
-        frame = pandas.read_csv(
-            io.BytesIO(block.encode()),
-            sep=r"\s+" if separator == ALIGNED else separator,
-            header=None,
-            decimal="," if COMMA in marks else ".",
-            dtype={place: object for place in range(body.width) if place not in numeric},
-            na_values=_OFTEN_MISSING,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-        )
-    except ValueError:
-        return 0
-    if not _is_regular(frame, block, separator, body):
-        return 0
-    for place, gatherer in enumerate(body.gatherers):
-        if place in numeric:
-            gatherer.add_numbers(frame[place].to_numpy(float))
-        elif gatherer.keep_text or not gatherer.is_settled_text:
-            cells = [cell.strip() if type(cell) is str else "" for cell in frame[place].tolist()]
-            gatherer.add(cells, range(line, line + len(cells)))
-    return len(frame)
-
-
-def _is_regular(frame: Any, block: str, separator: str, body: Body) -> bool:
-    numeric, kinds = body.layout.places, [dtype.kind for dtype in frame.dtypes]
-    if len(kinds) != body.width or any(kinds[place] not in "iuf" for place in numeric):
-        return False
-    if '"' in block and len(frame) != block.count("\n"):
-        return False
-    blank = frame.isna().to_numpy()
-    return not (blank[:, -1] if separator == ALIGNED else blank.all(axis=1)).any()

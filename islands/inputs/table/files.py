@@ -46,7 +46,7 @@ def _seekable(path: str | Path) -> Iterator[IO[bytes]]:
         if str(path) != STANDARD_INPUT and file.seekable():
             yield file
             return
-        with tempfile.TemporaryFile() as copy:
+        with tempfile.NamedTemporaryFile() as copy:
             shutil.copyfileobj(file, copy)
             copy.seek(0)
             yield copy

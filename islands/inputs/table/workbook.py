@@ -27,7 +27,7 @@ def read_workbook(file: IO[bytes], reading: Reading) -> Table:
     except calamine.CalamineError as error:
         raise InputError(f"it is not a workbook that can be read: {error}") from None
     body = Body(find_layout(rows[:HEAD_LINES]), rows[:HEAD_LINES], reading)
-    body.add_rows(rows, last=True)
+    body.add_rows(rows)
     if len(visible) > 1:
         body.notes.insert(0, f"Reading the sheet {name!r}; --sheet chooses another")
     return body.finish()

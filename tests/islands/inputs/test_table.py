@@ -191,6 +191,7 @@ def test_a_pipe():
 @pytest.mark.parametrize("seed", range(12))
 def test_long_tables_are_read_exactly_whichever_way_a_block_goes(seed, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK", 4096)
+    monkeypatch.setattr(delimited, "_LONG", 512)
     chance, rng = random.Random(seed), np.random.default_rng(seed)
     values = rng.normal(size=(3000, 3)) * 10.0 ** rng.integers(-30, 30, (3000, 3))
     values[rng.random(values.shape) < 0.002] = nan
@@ -210,6 +211,17 @@ def test_long_tables_are_read_exactly_whichever_way_a_block_goes(seed, monkeypat
     lines[2500] = separator.join(["on", "1", "2x", "3"])
     with pytest.raises(InputError, match="line 2501: '2x' in 'b'"):
         numbers(read("\n".join(lines)))
+
+
+@pytest.mark.parametrize("title", ["", "Title\n\n", '# a,"b\n', "one\rtwo\n"])
+@pytest.mark.parametrize("end", ["", "#off,1,2\n", "Total,1,2\n", "short 1\n"])
+def test_a_long_regular_table_is_read_at_once_and_loses_no_row(title, end, monkeypatch):
+    monkeypatch.setattr(delimited, "_LONG", 512)
+    rows = "".join(f"r{n},{n},{n / 7!r}\n" for n in range(1200))
+    table = read(f"{title}name,n,v\n{rows}{end}".replace(",", " " if "short" in end else ","))
+    found = np.transpose(list(numbers(table).values()))
+    assert_equal(found[np.isfinite(found).all(axis=1)], [[n, n / 7] for n in range(1200)])
+    assert np.isnan(found[1200:, 1]).all()
 
 
 def test_any_text_gives_a_table_or_a_message():

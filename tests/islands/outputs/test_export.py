@@ -196,3 +196,11 @@ def test_machine_code_is_exported_as_a_listing(command):
     result = islands.run("one", seed=1, epochs=2, out="run")
     assert command("export", "run", "--format", "asm").stdout == f"{result.best.program}\n"
     assert "machine code" in command("export", "run", "--format", "c", status=2).stderr
+
+
+@pytest.mark.parametrize("program", ["u", "2", "1/4", "-u**2/(v - 3)", "sin(u)*v"])
+def test_values_on_more_rows_than_one_block(program):
+    table = dict(zip("uv", np.random.default_rng(0).uniform(1, 2, (70_001, 2)).T, strict=True))
+    formula = Formula(program, {"u": "u", "v": "v"})
+    values = formula.values([table["uv"[place]] for place in formula.used], 70_001)
+    assert_allclose(values, evaluate(program, table))
