@@ -15,8 +15,9 @@ BLOCK = 256  # rows evaluated at a time
 STRIDE = BLOCK + WIDTH // 2
 MAX_FREE = 31  # constants fitted at once
 SIDE = MAX_FREE + 1  # of a triangle that has the residuals as its last column
-MAX_TERMS = 256
-TERM_NODES = 24
+MAX_TERMS = 512
+TERM_NODES = 32
+_VECTORS = ("misfit", "node", "slope", "effect", "target", "weights", "goal", "residual", "trial")
 
 _DESK = np.dtype(
     [
@@ -25,7 +26,9 @@ _DESK = np.dtype(
         ("slopes", float, (MAX_NODES, STRIDE)),  # of the weighted formula in each node's value
         ("columns", float, (SIDE + 2, STRIDE)),  # of a least-squares problem
         ("term_values", float, (MAX_TERMS, STRIDE)),  # the palette
-        ("candidates", float, (2 * MAX_TERMS, STRIDE)),  # columns made from it
+        ("term_logs", float, (MAX_TERMS, STRIDE)),
+        ("column", float, (1, STRIDE)),  # a table of one input
+        *[(name, float, (STRIDE,)) for name in _VECTORS],
         ("terms", int, (MAX_TERMS, TERM_NODES)),
         ("term_lengths", int, (MAX_TERMS,)),
         ("term_keys", float, (MAX_TERMS,)),
@@ -33,7 +36,11 @@ _DESK = np.dtype(
         ("term_spreads", float, (MAX_TERMS,)),
         ("addresses", int, (MAX_NODES,)),  # of each node's values
         ("steps", int, (MAX_NODES,)),  # MOVING or STILL
+        ("barred", int, (MAX_TERMS,)),  # terms that may not be chosen just now
         ("term_count", int),
+        ("variable_count", int),  # the palette starts with variables,
+        ("seed_count", int),  # and the other seeds follow
+        ("log_count", int),  # terms whose logarithms have been worked out
         ("spent", int),  # work
     ],
     align=True,

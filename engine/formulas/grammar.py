@@ -7,8 +7,9 @@ import numpy as np
 
 from engine.errors import InputError, unknown
 from engine.formulas.cases import MAX_COLUMNS
+from engine.formulas.guided.links import LINKS, link_odds
 from engine.formulas.nodes import Tree, arity_of, code_of, size_of
-from engine.formulas.operators import CODES, MUL, NEG, OPERATORS, SUB
+from engine.formulas.operators import CODES, DIV, MUL, NEG, OPERATORS, PDIV, SUB
 from engine.formulas.settings import Settings
 from engine.kernels import helper
 
@@ -19,13 +20,14 @@ _GROWTH_CODES = {"ramped": RAMPED, "full": FULL, "grow": GROW, "taper": TAPER}
 VARIATIONS = (
     *("random", "sum", "product", "ratio"),
     *("crossover", "swap", "subtree", "stray", "point", "constant", "hoist", "copy"),
-    *("graft", "replace", "powers", "loosen"),
+    *("graft", "replace", "regrow", "powers", "loosen"),
     "guess",
 )
 RANDOM, SUM, PRODUCT, RATIO = range(4)
 CROSSOVER, SWAP, SUBTREE, STRAY, POINT, NUDGE, HOIST, COPY = range(4, 12)
-GRAFT, REPLACE, POWERS, LOOSEN, GUESS = range(12, len(VARIATIONS))
+GRAFT, REPLACE, REGROW, POWERS, LOOSEN, GUESS = range(12, len(VARIATIONS))
 MAX_CONSTANTS = 64
+SEED_VARIABLES = 10  # with more columns than this, a palette gets only some
 
 _GRAMMAR = np.dtype(
     [
@@ -35,6 +37,7 @@ _GRAMMAR = np.dtype(
         ("commonness", float, (len(OPERATORS),)),  # running totals, by code
         ("columns", int),
         ("positive", np.uint8, (MAX_COLUMNS,)),  # the columns with no negative value
+        ("column_odds", float, (MAX_COLUMNS,)),  # running totals
         ("constant_count", int),
         ("constants", float, (MAX_CONSTANTS,)),
         ("constant_range", float),
@@ -43,6 +46,7 @@ _GRAMMAR = np.dtype(
         ("max_free", int),  # constants that the cases can pin down
         ("growth", int),
         ("first_depth", int),
+        ("link_odds", float, (len(LINKS),)),
         ("fresh_odds", float, (GUESS,)),  # running totals, by variation
         ("child_odds", float, (GUESS,)),
     ],
@@ -51,7 +55,9 @@ _GRAMMAR = np.dtype(
 Grammar = Annotated[Any, numba.from_dtype(_GRAMMAR)]
 
 
-def make_grammar(settings: Settings, positive: np.ndarray, max_free: int) -> Any:
+def make_grammar(
+    settings: Settings, positive: np.ndarray, column_odds: np.ndarray | float, max_free: int
+) -> Any:
     for name in settings.operators:
         if name not in CODES:
             raise unknown("operator", name, CODES)
@@ -76,15 +82,22 @@ def make_grammar(settings: Settings, positive: np.ndarray, max_free: int) -> Any
         [op.commonness * (op.name in settings.operators) for op in OPERATORS]
     )
     grammar["columns"], grammar["positive"][: len(positive)] = len(positive), positive
+    grammar["column_odds"][: len(positive)] = np.cumsum(np.broadcast_to(column_odds, len(positive)))
     grammar["constant_count"] = len(settings.constants)
     grammar["constants"][: len(settings.constants)] = settings.constants
     for name in ("constant_range", "max_size", "max_depth"):
         grammar[name] = getattr(settings, name)
     grammar["first_depth"] = min(settings.first_depth, settings.max_depth or settings.first_depth)
     grammar["max_free"], grammar["growth"] = max_free, _GROWTH_CODES[settings.growth]
+    grammar["link_odds"] = link_odds(int(grammar["allowed"]))
     grammar["fresh_odds"] = np.cumsum(odds * is_fresh)
     grammar["child_odds"] = np.cumsum(odds * ~is_fresh)
     return grammar
+
+
+def printable(grammar: Any) -> int:
+    """The operators that a finished formula may have: `pdiv` is printed as plain division."""
+    return int(grammar["allowed"] | (grammar["allowed"] >> PDIV & 1) << DIV)
 
 
 @helper

@@ -6,6 +6,7 @@ length of its subtree and, for a variable, its column. So a subtree is one slice
 
 import numpy as np
 
+from engine.chance import mix
 from engine.formulas.operators import BINARY, SQUARE
 from engine.kernels import Ints, as_float, as_word, helper
 from engine.programs import copy_words
@@ -83,6 +84,15 @@ def size_of(tree: Tree) -> int:
     for node in tree:
         size += code_of(node) == SQUARE
     return size
+
+
+@helper
+def shape_key(tree: Tree) -> int:
+    """The same for formulas that differ only in their constants."""
+    key = 0
+    for node in tree:
+        key = mix(key, 0 if is_constant(node) else node)
+    return key
 
 
 # Each `push` appends to the first `end` words of a buffer, and returns the new end.

@@ -18,6 +18,7 @@ class Operator(NamedTuple):
     symbol: str = ""
     binding: int = ATOM
     commonness: float = 1  # its odds in the terms that the default search proposes
+    parity: int = 0  # 1 if it is even, -1 if it is odd
     # How exports write it, where that is not by its name or symbol: the name of another function
     # of that language, or an expression in the arguments `a` and `b`.
     numpy: str = ""
@@ -65,14 +66,15 @@ OPERATORS = (
     Operator("sqrt", lanes.sqrt, (lambda a, y: 0.5 / y,), commonness=1.5, latex=r"\sqrt{#1}"),
     Operator("exp", lanes.exp, (lambda a, y: y,), commonness=3),
     Operator("log", lanes.log, (lambda a, y: 1 / a,), commonness=1.5, latex=r"\ln\left(#1\right)"),
-    Operator("sin", lanes.sin, (lambda a, y: lanes.cos(a),), commonness=2.5),
-    Operator("cos", lanes.cos, (lambda a, y: -lanes.sin(a),), commonness=2.5),
-    Operator("tanh", lanes.tanh, (lambda a, y: 1 - y * y,), commonness=0.5),
+    Operator("sin", lanes.sin, (lambda a, y: lanes.cos(a),), commonness=2.5, parity=-1),
+    Operator("cos", lanes.cos, (lambda a, y: -lanes.sin(a),), commonness=2.5, parity=1),
+    Operator("tanh", lanes.tanh, (lambda a, y: 1 - y * y,), commonness=0.5, parity=-1),
     Operator(
         "arcsin",
         lanes.arcsin,
         (lambda a, y: 1 / lanes.sqrt(1 - a * a),),
         commonness=0.3,
+        parity=-1,
         c="asin",
         sympy="asin",
     ),
@@ -81,6 +83,7 @@ OPERATORS = (
         lanes.arctan,
         (lambda a, y: 1 / (1 + a * a),),
         commonness=0.3,
+        parity=-1,
         c="atan",
         sympy="atan",
     ),
@@ -89,6 +92,7 @@ OPERATORS = (
         abs,
         (lambda a, y: a.like(1).call("copysign", a),),
         commonness=0.3,
+        parity=1,
         c="fabs",
         sympy="Abs",
         latex=r"\left|#1\right|",
@@ -97,6 +101,7 @@ OPERATORS = (
 CODES = {operator.name: code for code, operator in enumerate(OPERATORS)}
 # Bit i is set if operator i takes two arguments.
 BINARY = sum(1 << code for code, operator in enumerate(OPERATORS) if operator.arity == 2)
+PARITIES = tuple(operator.parity for operator in OPERATORS)
 
 # The operators that the algebra knows.
 ADD, SUB, MUL, DIV, POW, PDIV = (

@@ -1,23 +1,61 @@
 """From a formula and its loss to what the pools see: a size, a score, a niche and a flag."""
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from engine.chance import mix
+from engine.formulas.description import shape_cost
+from engine.formulas.desk import SIDE
+from engine.formulas.fitted.constants import find_free
 from engine.formulas.grammar import Grammar, allows
-from engine.formulas.nodes import VARIABLE, Tree, code_of, column_of, size_of
+from engine.formulas.nodes import (
+    MAX_NODES,
+    VARIABLE,
+    Tree,
+    code_of,
+    column_of,
+    is_constant,
+    size_of,
+)
 from engine.formulas.operators import SQUARE
-from engine.kernels import as_word, helper, kernel
+from engine.kernels import as_word, helper, kernel, scratch
 from engine.programs import FAILED, Programs
 
 _PERFECT = 1e-30  # of the loss of the best constant
-_TIE_BREAK = 1e-9  # per node: of two that differ by rounding alone, the smaller wins
+_TIE_BREAK = 1e-8
+_COST_PER_CONSTANT = 3.0
+_FEWEST_ROWS = 8
+
+
+class Scoring(NamedTuple):
+    baseline: float  # the loss of the best constant
+    floor: float  # losses below this differ by rounding alone, and score the same
+    # The rows that a fitted formula is judged on. With 0, size only breaks ties.
+    rows: int = 0
+    roomy: int = MAX_NODES  # past this size a formula is worth far less, unless it is exact
 
 
 @helper
-def score_of(loss: float, baseline: float) -> float:
+def _penalty(tree: Tree, grammar: Grammar, rows: int) -> float:
+    """The factor on the loss that is as costly as writing the formula down."""
+    places = scratch(SIDE, np.int64)
+    cost = shape_cost(tree, grammar.columns) + _COST_PER_CONSTANT * max(
+        find_free(tree, places), is_constant(tree[len(tree) - 1])
+    )
+    return math.exp(2 * cost / max(rows, _FEWEST_ROWS))
+
+
+@helper
+def score_of(loss: float, tree: Tree, size: int, grammar: Grammar, scoring: Scoring) -> float:
     """Each further digit of accuracy gains as much as the last. A constant scores 0.01."""
-    odds = 1 / (loss / baseline + _PERFECT)
-    return (math.log(1 + odds) if odds > 1e-8 else odds) * (1 / math.log(1 / _PERFECT))
+    ratio = max(loss, scoring.floor) / scoring.baseline + _PERFECT
+    ratio *= _penalty(tree, grammar, scoring.rows) if scoring.rows else 1 + _TIE_BREAK * size
+    score = (math.log(1 + 1 / ratio) if ratio < 1e8 else 1 / ratio) * (1 / math.log(1 / _PERFECT))
+    if size > scoring.roomy and loss > scoring.floor:
+        return score * (scoring.roomy / size) ** 2
+    return score
 
 
 @helper
@@ -32,12 +70,11 @@ def niche_of(tree: Tree) -> int:
 
 
 @kernel
-def rate(programs: Programs, grammar: Grammar, baseline: float, floor: float, fitted: bool) -> None:
-    """Losses under `floor` differ by rounding alone, and score the same."""
+def rate(programs: Programs, grammar: Grammar, scoring: Scoring) -> None:
     for index in range(len(programs.info)):
         info = programs.info[index]
         tree = programs.code[index][: info.length]
         info.size = size_of(tree) if allows(grammar, SQUARE) else len(tree)
-        info.niche = niche_of(tree) if fitted else as_word(info.loss)
-        info.score = score_of(max(info.loss, floor), baseline) * (1 - _TIE_BREAK * info.size)
+        info.niche = niche_of(tree) if scoring.rows else as_word(info.loss)
+        info.score = score_of(info.loss, tree, info.size, grammar, scoring)
         info.flags = info.flags & ~FAILED | (0 if info.loss < math.inf else FAILED)

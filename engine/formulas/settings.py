@@ -46,24 +46,25 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     product_odds: Annotated[Odds, about("fresh formula: a product of powers")] = 3
     ratio_odds: Annotated[Odds, about("fresh formula: a ratio of two sums")] = 2
 
-    crossover_odds: Annotated[Odds, about("child: a subtree, mostly an operator, from a mate")] = 1
+    crossover_odds: Annotated[Odds, about("child: a subtree, mostly an operator, from a mate")] = 2
     swap_odds: Annotated[Odds, about("child: one of two from swapping any two subtrees")] = 0
-    subtree_odds: Annotated[Odds, about("child: a random tree in place of a subtree")] = 0.5
+    subtree_odds: Annotated[Odds, about("child: a random tree in place of a subtree")] = 1
     stray_odds: Annotated[Odds, about("child: the same, of a random member, not a winner")] = 0
-    point_odds: Annotated[Odds, about("child: one node replaced")] = 1
-    constant_odds: Annotated[Odds, about("child: one constant changed")] = 0.5
-    hoist_odds: Annotated[Odds, about("child: a subtree replaced by a part of itself")] = 1
+    point_odds: Annotated[Odds, about("child: one node replaced")] = 2
+    constant_odds: Annotated[Odds, about("child: one constant changed")] = 1
+    hoist_odds: Annotated[Odds, about("child: a subtree replaced by a part of itself")] = 2.5
     copy_odds: Annotated[Odds, about("child: a copy")] = 0
     graft_odds: Annotated[
         Odds, about("child: the term that helps most, added or multiplied in")
     ] = 6
-    replace_odds: Annotated[Odds, about("child: the term that best replaces a subtree")] = 6
-    powers_odds: Annotated[Odds, about("child: a subtree times fitted powers of the inputs")] = 1
+    replace_odds: Annotated[Odds, about("child: the term that best replaces a subtree")] = 5
+    regrow_odds: Annotated[Odds, about("child: a subtree found anew by regression")] = 5
+    powers_odds: Annotated[Odds, about("child: a subtree times fitted powers of the inputs")] = 2
     loosen_odds: Annotated[Odds, about("child: every coefficient and exponent set free")] = 1
 
 
 _UNGUIDED = dict.fromkeys(
-    (f"{name}_odds" for name in "sum product ratio graft replace powers loosen".split()), 0
+    (f"{name}_odds" for name in "sum product ratio graft replace regrow powers loosen".split()), 0
 )
 _TEXTBOOK = {
     **_UNGUIDED,
@@ -75,7 +76,22 @@ _TEXTBOOK = {
     "first_epoch": 2e5,
 }
 RECIPES: dict[str, dict[str, Any]] = {
-    "pools": {"batch": 16, "tournament": 2, "first_epoch": 3e5},
+    "pools": {
+        "batch": 16,
+        # Wide pools and no tournament: a right part is often in a formula that fits poorly.
+        "pool_size": 512,
+        "tournament": 1,
+        "promising_score": 0.4,
+        "crown_margin": 0.1,
+        "first_epoch": 4e5,
+        "epoch_growth": 1.017,
+        "restart_after": 5e7,
+        "recall_every": 4,
+        "hall_by_score": True,
+        # A large exact formula may be an approximation, or have a much smaller form.
+        "patience_per_size": 1e6,
+        "trusted_size": 18,
+    },
     "classic": {
         **_TEXTBOOK,
         "operators": ("add", "sub", "mul", "pdiv"),

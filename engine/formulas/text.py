@@ -53,7 +53,9 @@ def _infix(expression: Expression, names: Sequence[str], dialect: Dialect) -> tu
     if binding == SIGN:
         # A sign before a bare number would be read as part of it.
         return "-" + (
-            f"+{parts[0][0]}" if children[0].code == CONSTANT else operand(0, POWER)
+            f"+{parts[0][0]}"
+            if children[0].code == CONSTANT and parts[0][0] != "pi"
+            else operand(0, POWER)
         ), SIGN
     if binding == POWER:
         # `**2` is the square, so the general power of two has a decimal point.

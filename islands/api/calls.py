@@ -38,6 +38,7 @@ def run(
     target: str | None = None,
     columns: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
+    test: Any = None,
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -84,15 +85,20 @@ def run(
     reading = Reading(decimal, encoding, sheet)
     with clock.may_compile():
         source = read_problem(problem, target, columns, exclude, formula, ranges, reading)
+        if test is not None:
+            from islands.inputs.holdout import hold_out
+
+            source = hold_out(source, test, seed, reading)
     kind_settings, settings = resolve(source.kind, recipe, chosen)
     _check_islands(islands, settings)
-    spec = Spec(source.kind, source.data, kind_settings)
+    spec = Spec(source.kind, source.data | ({"guesses": guesses} if guesses else {}), kind_settings)
     with clock.may_compile(), clock.searching():
         built = spec.build()
     stop_loss = limits.stop_loss(stop_at, built.good_enough)
     with clock.may_compile():
         packed_guesses = _pack_guesses(guesses, built)
     options = {"target": target, "columns": columns, "exclude": exclude, "formula": formula}
+    options |= {"test": "TEST" if hasattr(test, "items") else test}
     options |= {"decimal": decimal, "encoding": encoding, "sheet": sheet}
     options |= {"stop_at": None if stop_at is None else str(stop_at)}
     arguments = command_arguments(problem, options, ranges, guesses, recipe, chosen)

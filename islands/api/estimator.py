@@ -22,7 +22,7 @@ from islands.outputs.progress import Observer, Printer
 from islands.outputs.result import Result, choose_row
 from islands.outputs.summary import DIGITS
 
-DEFAULT_EPOCHS = 50
+DEFAULT_EPOCHS = 160
 _MOST_SORTED = 10_000  # rows
 _MOST_REPEATS = 4  # of the average row
 

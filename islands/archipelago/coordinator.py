@@ -79,7 +79,7 @@ class Coordinator:
             return
         finalists = [unpack(r.finalists, self.terms.width) for r in reports if r.finalists]
         entrants = join([self.hall, *finalists])
-        self.hall = undominated(entrants, standing(entrants))
+        self.hall = undominated(entrants, standing(entrants, self.settings.hall_by_score))
         self.state.progress.hall = pack(self.hall)
         if len(self.hall.info):
             note_holder(self.state, part(self.hall, slice(-1, None)))
@@ -179,7 +179,8 @@ class Coordinator:
         if len(good):
             if good[0] != state.solved_size:
                 state.solved_size, state.solved_at = int(good[0]), state.work
-            patience = self.settings.patience + self.settings.patience_per_size * state.solved_size
+            doubtful = max(state.solved_size - self.settings.trusted_size, 0)
+            patience = self.settings.patience + self.settings.patience_per_size * doubtful
             if state.work - state.solved_at >= patience:
                 return "solved"
         if self.terms.epochs is not None and state.progress.epochs >= self.terms.epochs:

@@ -38,9 +38,11 @@ def undominated(programs: Programs, badness: np.ndarray) -> Programs:
     return part(programs, order[ordered < least_before])
 
 
-def standing(programs: Programs) -> np.ndarray:
-    """Ranks confirmed programs by loss, and those of equal loss by score. Lower is better."""
+def standing(programs: Programs, by_score: bool) -> np.ndarray:
+    """Ranks confirmed programs by loss and then by score, or by score alone. Lower is better."""
     loss = programs.info["loss"]
     # Complex numbers sort by their real parts first.
-    ranks = np.unique(loss - 1j * programs.info["score"], return_inverse=True)[1]
+    ranks = np.unique((0 if by_score else loss) - 1j * programs.info["score"], return_inverse=True)[
+        1
+    ]
     return np.where(loss < np.inf, ranks, np.inf)

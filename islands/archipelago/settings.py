@@ -1,5 +1,6 @@
 """The settings of a search that hold for every kind of program."""
 
+import math
 from typing import Annotated, Literal
 
 import msgspec
@@ -55,6 +56,10 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     academy_score: Annotated[
         Share, about("share of the high score for its size that the academy asks")
     ] = 0.25
+    hall_by_score: Annotated[
+        bool, about("keep the best score of each size, not the lowest loss, for the front")
+    ] = False
+    trusted_size: Annotated[int, about("the size from which `patience_per_size` counts", 0)] = 0
     crown_margin: Annotated[
         Share, about("relative gain in the high score that crowns a superstar")
     ] = 0.02
@@ -88,5 +93,5 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def epoch_work(self, epoch: int) -> float:
         """The work of an average island in an epoch."""
-        growth = self.epoch_growth ** min(epoch, 300)
+        growth = math.exp(min(epoch * math.log(self.epoch_growth), 100))
         return min(self.first_epoch * growth, self.longest_epoch)

@@ -57,6 +57,7 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option("--columns", metavar="A,B", help="The inputs; by default all other numeric columns.")
 @click.option("--exclude", metavar="A,B", help="Columns to leave out.")
 @reading_options
+@click.option("--test", metavar="FRACTION|TABLE", help="Rows to keep out, and to test on.")
 @click.option("--formula", help="Make the cases from a known formula, in place of PROBLEM.")
 @click.option(
     "--range", multiple=True, metavar="X=START:STOP:STEP", help="A variable of --formula."

@@ -55,8 +55,14 @@ def front_lines(result: dict[str, Any]) -> list[str]:
         return ["No program has run without error yet."]
     if "cycles" in best:
         return _listing_lines(result["front"], best)
+    losses = [name for name in ("loss", "test_loss") if name in best]
     rows = [
-        ["*" * (row == best), str(row["size"]), f"{row['loss']:.4g}", shorten(row["program"])]
+        [
+            "*" * (row == best),
+            str(row["size"]),
+            *(_loss(row[name]) for name in losses),
+            shorten(row["program"]),
+        ]
         for row in result["front"]
     ]
     rounded = any(shorten(row["program"]) != row["program"] for row in result["front"])
@@ -67,12 +73,21 @@ def front_lines(result: dict[str, Any]) -> list[str]:
         if name != column
     ]
     return [
-        *table(["", "size", "loss", heading], rows),
+        *table(["", "size", *losses, heading], rows),
         *renamed,
+        *(
+            f"Your guess has loss {_loss(row['loss'])}: {shorten(row['program'])}"
+            for row in result.get("guesses", ())
+        ),
+        *([result["caveat"]] if "caveat" in result else []),
         "",
         f"Recommended (size {best['size']}, loss {best['loss']:.4g}):",
         best["program"],
     ]
+
+
+def _loss(loss: float | None) -> str:
+    return "not finite" if loss is None else f"{loss:.4g}"
 
 
 def _listing_lines(front: list[dict[str, Any]], best: dict[str, Any]) -> list[str]:

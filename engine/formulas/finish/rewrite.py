@@ -1,13 +1,14 @@
 """Rewritings that only a final answer is worth."""
 
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 
 from engine.formulas.evaluate import values_on
 from engine.formulas.expression import Expression, call, constant, to_tree, walk
 from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import ADD, DIV, MUL, NEG, PDIV, POW, SQUARE, SUB
+from engine.formulas.operators import ADD, DIV, MUL, NEG, PDIV, POW, SQRT, SQUARE, SUB
 
 _HIGHEST_DEGREE = 12
 
@@ -41,7 +42,7 @@ def _coefficients(expression: Expression) -> np.ndarray | None:
     code, children, value = expression
     if not children:
         return np.array([value] if code == CONSTANT else [0.0, 1.0])
-    if code not in (ADD, SUB, MUL, DIV, POW, SQUARE, NEG):
+    if code not in (ADD, SUB, MUL, DIV, POW, SQRT, SQUARE, NEG):
         return None
     parts = [part for child in children if (part := _coefficients(child)) is not None]
     if len(parts) < len(children):
@@ -60,3 +61,43 @@ def _coefficients(expression: Expression) -> np.ndarray | None:
     else:
         return None
     return result if len(result) <= _HIGHEST_DEGREE + 1 else None
+
+
+def regroupings(expression: Expression) -> Iterator[Expression]:
+    """Equal formulas in which a factor has moved into or out of a sum that is inside a product.
+
+    One may simplify to something smaller: `3*x/(3*y + 1)` to `x/(y + 1/3)`.
+    """
+    code, children, _ = expression
+    for place, child in enumerate(children):
+        changed = list(regroupings(child))
+        if child.code in (ADD, SUB) and code in (MUL, DIV, SQUARE, SQRT, POW):
+            changed += [call(DIV, _times(child, factor), factor) for factor in _factors(child)]
+            if code == MUL:
+                yield _times(child, children[1 - place])
+        for other in changed:
+            yield expression._replace(children=(*children[:place], other, *children[place + 1 :]))
+
+
+def _times(terms: Expression, factor: Expression) -> Expression:
+    if terms.code in (ADD, SUB):
+        return call(terms.code, *[_times(term, factor) for term in terms.children])
+    return call(MUL, terms, factor)
+
+
+def _factors(terms: Expression) -> list[Expression]:
+    """Whatever might cancel in some term."""
+    leaves = dict.fromkeys(
+        node for node in walk(terms) if not node.children and node != constant(0)
+    )
+    variables = [leaf for leaf in leaves if leaf.code == VARIABLE]
+    return variables + [call(DIV, constant(1), leaf) for leaf in leaves]
+
+
+def round_units(expression: Expression) -> Expression:
+    """Constants that differ from 1 or -1 by rounding alone become so."""
+    if expression.code == CONSTANT and abs(abs(expression.value) - 1) < 1e-11:
+        return constant(round(expression.value))
+    return expression._replace(
+        children=tuple([round_units(child) for child in expression.children])
+    )

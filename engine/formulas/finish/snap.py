@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.formulas.desk import desk
-from engine.formulas.improve import Effort, refit
+from engine.formulas.description import COST_PER_LOG, FRACTION_COST
+from engine.formulas.desk import SIDE, desk
+from engine.formulas.fitted.improve import Effort, refit
+from engine.formulas.fitted.trim import VAGUE
 
 
 class Exact(NamedTuple):
@@ -33,11 +35,11 @@ _FAMILIES = (
     (-1, 2, 6),
 )
 _MOST_PARTS = 10_000  # the largest numerator times denominator
-_COST_PER_LOG = 1.8  # of a fraction's numerator and denominator
 _DECIMAL_COST = 3.0
-_FREE_COST = 1.0
+_MOST_DIGITS = 8
+_FREE_COST = 1.5
 _LOOSEST = 0.3  # relative error beyond which a constant says no more
-_MOST_SIGMAS = 4.0
+_MOST_SURPRISE = 8.0  # four standard errors, given many rows
 
 
 def _fractions(value: float, most: float) -> Iterator[tuple[int, int]]:
@@ -55,73 +57,121 @@ def _fractions(value: float, most: float) -> Iterator[tuple[int, int]]:
         value = 1 / max(value - whole, 1e-9)
 
 
+def _fraction_cost(numerator: int, denominator: int) -> float:
+    return FRACTION_COST + COST_PER_LOG * math.log(numerator * denominator)
+
+
 def free_cost(value: float, error: float) -> float:
     """What it costs to write a constant to the precision with which it is known."""
     return _FREE_COST + math.log(max(abs(value) / error, 1 / _LOOSEST))
 
 
-def _best(value: float, error: float, families: int) -> tuple[float, Exact | None]:
+def _surprise(squared_sigmas: float, spare_rows: int) -> float:
+    """By Student's distribution, since a few rows give only a rough idea of the noise."""
+    return (spare_rows + 1) / 2 * math.log1p(max(squared_sigmas, 0) / spare_rows)
+
+
+def _best(value: float, error: float, spare_rows: int, families: int) -> tuple[float, Exact | None]:
     """The likeliest exact form, and by how much it beats a constant that is just a number."""
     size, sign = abs(value), math.copysign(1, value)
-    least, best = free_cost(value, error), None
+    least, best = (bar := free_cost(value, error)), None
 
     def consider(near: float, cost: float, *form: Any) -> None:
         nonlocal least, best
-        sigmas = abs(near - size) / error
-        if sigmas < _MOST_SIGMAS and cost + sigmas**2 / 2 < least:
-            least, best = cost + sigmas**2 / 2, Exact(sign * near, cost, *form)
+        surprise = _surprise(min(abs(near - size) / error, 1e100) ** 2, spare_rows)
+        if surprise < _MOST_SURPRISE and cost + surprise < least:
+            least, best = cost + surprise, Exact(sign * near, cost, *form)
 
     for pi_power, root, cost in _FAMILIES[:families] if 1e-9 < size < 1e9 else ():
-        unit, most = math.pi**pi_power, min(math.exp((least - cost) / _COST_PER_LOG), _MOST_PARTS)
+        unit, most = math.pi**pi_power, min(math.exp((least - cost) / COST_PER_LOG), _MOST_PARTS)
         for p, q in _fractions(size**root / unit, most) if most > 1 else ():
-            own = cost + _COST_PER_LOG * math.log(p * q)
+            own = cost + _fraction_cost(p, q)
             consider((p / q * unit) ** (1 / root), own, p, q, pi_power, root)
-    for digits in range(1, 12):
+    for digits in range(1, _MOST_DIGITS + 1):
         if (own := _DECIMAL_COST + digits * math.log(10)) < least:
             consider(near := float(f"{size:.{digits - 1}e}"), own, near)
-    return free_cost(value, error) - least, best
+    return bar - least, best
 
 
 class Snapped(NamedTuple):
     tree: np.ndarray
     exact: dict[float, Exact]  # by absolute value
-    free: np.ndarray  # places of the constants that are left
+    free: int  # constants that are left
     cost: float  # of writing all the constants
 
 
+class _Fit(NamedTuple):
+    error: float
+    spare_rows: int
+    noise: float  # the variance of one case
+    values: list[float]
+    errors: list[float]  # standard errors
+    # The precision that each needs, given those after it. Constants that nearly cancel have large
+    # standard errors, yet must be written to many digits.
+    steps: list[float]
+
+
+def _refit(
+    tree: np.ndarray, places: np.ndarray, table: np.ndarray, rows: int, effort: Effort
+) -> _Fit:
+    spread = np.empty((SIDE, SIDE))
+    error = refit(tree, places, table, effort, spread, desk())
+    spare_rows = max(rows - len(places), 1)
+    noise = max(error / spare_rows, effort.floor)
+    values, spread = tree.view(float)[places], spread[: len(places)]
+    with np.errstate(all="ignore"):
+        widths = math.sqrt(noise) * np.array(
+            [np.hypot.reduce(spread, axis=1), abs(spread.diagonal())]
+        )
+    errors, steps = np.fmax(widths, 1e-15 * abs(values) + 1e-300).tolist()
+    return _Fit(error, spare_rows, noise, values.tolist(), errors, steps)
+
+
 def snap(
-    tree: np.ndarray, places: np.ndarray, table: np.ndarray, rows: int, effort: Effort, fancy: bool
+    tree: np.ndarray,
+    places: np.ndarray,
+    table: np.ndarray,
+    rows: int,
+    effort: Effort,
+    plain: bool,
+    fancy: bool,
 ) -> Snapped:
     """Fixes the most convincing constant, refits the rest, and goes on while the fit holds.
 
-    Only if `fancy` are roots and pi considered.
+    If `plain` it only fits. Only if `fancy` are roots and pi considered.
     """
-    variances, exact, cost, refused = np.empty(len(places)), {}, 0.0, set()
-    error = refit(tree, places, table, effort, variances, desk())
+    exact, cost, refused = {}, 0.0, set()
+    fit = _refit(tree, places, table, rows, effort)
     while True:
-        noise = max(error / max(rows - len(places), 1), effort.floor)
-        values = tree.view(float)[places].tolist()
-        errors = [
-            max(math.sqrt(noise * variance), 1e-15 * abs(value), 1e-300)
-            for value, variance in zip(values, variances.tolist(), strict=False)
-        ]
         offers = [
-            (*_best(values[column], errors[column], len(_FAMILIES) if fancy else 1), column)
+            (
+                *_best(
+                    fit.values[column],
+                    fit.errors[column],
+                    fit.spare_rows,
+                    len(_FAMILIES) if fancy else 1,
+                ),
+                column,
+            )
             for column in range(len(places))
-            if places[column] not in refused
+            if not plain
+            and places[column] not in refused
+            and fit.errors[column] < VAGUE * abs(fit.values[column])
         ]
-        accepted = False
         for _, form, column in sorted(offers, key=lambda offer: -offer[0]):
-            if form is None:
-                break
-            trial, rest = tree.copy(), np.delete(places, column)
-            trial.view(float)[places[column]] = form.value
-            narrowed = np.empty(len(rest))
-            reached = refit(trial, rest, table, effort, narrowed, desk())
-            if accepted := reached <= error + _MOST_SIGMAS**2 * noise:
-                tree, places, variances, error = trial, rest, narrowed, reached
-                exact[abs(form.value)], cost = form, cost + form.cost
-                break
-            refused.add(places[column])
-        if not accepted:
-            return Snapped(tree, exact, places, cost + sum(map(free_cost, values, errors)))
+            if form:
+                trial, rest = tree.copy(), np.delete(places, column)
+                trial.view(float)[places[column]] = form.value
+                narrowed = _refit(trial, rest, table, rows, effort)
+                if (
+                    _surprise((narrowed.error - fit.error) / fit.noise, fit.spare_rows)
+                    < _MOST_SURPRISE
+                ):
+                    tree, places, fit = trial, rest, narrowed
+                    exact[abs(form.value)], cost = form, cost + form.cost
+                    break
+                refused.add(places[column])
+        else:
+            return Snapped(
+                tree, exact, len(places), cost + sum(map(free_cost, fit.values, fit.steps))
+            )

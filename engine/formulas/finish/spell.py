@@ -10,12 +10,15 @@ from engine.formulas.operators import DIV, MUL, NEG, POW, SQRT, SQUARE
 
 Factors = list[Expression]
 _PI = constant(math.pi)
+_SHORT_DECIMAL = 4  # places; a number that stands alone is 2.5 rather than 5/2
 
 
 def spell(expression: Expression, exact: dict[float, Exact]) -> Expression:
     code, children, _ = expression
     if code == POW and children[1].code == CONSTANT:
         return call(POW, spell(children[0], exact), children[1])
+    if code == CONSTANT and expression.value == round(expression.value, _SHORT_DECIMAL):
+        return expression
     if code not in (MUL, DIV, CONSTANT):
         return expression._replace(children=tuple([spell(child, exact) for child in children]))
     above: Factors = []

@@ -3,6 +3,7 @@ import pytest
 
 from engine.chance import spawn
 from engine.formulas.expression import check_tree, from_tree, size, walk
+from engine.formulas.fitted.poles import POLE_PENALTY
 from engine.formulas.grammar import VARIATIONS
 from engine.formulas.nodes import CONSTANT, VARIABLE
 from engine.formulas.operators import OPERATORS
@@ -167,8 +168,10 @@ def test_the_default_search_scores_only_legal_formulas_and_truly(operators, max_
         for tree, info in zip(expressions(programs), programs.info, strict=True):
             used = {OPERATORS[node.code].name for node in walk(tree) if node.children}
             assert info["size"] == size(tree) <= max_size and used <= {*operators.split(","), "neg"}
+            # A pole counts against a formula.
             if info["loss"] < 1e6 and naive.steady(tree, X, np.random.default_rng(0)).all():
-                error = np.mean((naive.values(tree, X) - problem.table[-2, :40]) ** 2)
-                assert info["loss"] == pytest.approx(error, rel=1e-4, abs=1e-15)
+                error = np.mean((naive.values(tree, X) - problem.data.table[-2, :40]) ** 2)
+                losses = (pytest.approx(error * f, rel=1e-4, abs=1e-15) for f in (1, POLE_PENALTY))
+                assert info["loss"] in losses
         programs = breed(problem, programs, generation)
     assert (programs.info["mother"] != NOBODY).all()

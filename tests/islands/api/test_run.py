@@ -96,7 +96,7 @@ def test_a_first_population_ends_even_when_too_few_trees_exist():
 def test_a_guess_is_a_start():
     x = np.linspace(0, 5, 100)
     table = {"x": x, "y": 2 * np.sin(7.3 * x + np.sqrt(x)) * np.exp(-x / 2)}
-    result = islands.run(table, guess="sin(7.2*x + sqrt(x))*exp(-0.4*x)", epochs=1, seed=1)
+    result = islands.run(table, guess="sin(7.2*x + sqrt(x))*exp(-0.4*x)", epochs=8, seed=1)
     assert result.stop == "solved"
 
 

@@ -6,11 +6,12 @@ import math
 import numpy as np
 
 from engine.formulas.cases import TARGET, WEIGHT
-from engine.formulas.constants import find_linear
 from engine.formulas.desk import BLOCK, SIDE, Desk
 from engine.formulas.dispatch import chain
 from engine.formulas.evaluate import forward, squared_error
-from engine.formulas.lanes import address_of, assign, lanewise
+from engine.formulas.fitted.constants import find_linear
+from engine.formulas.fitted.squares import absorb, clear, solve
+from engine.formulas.lanes import address_of, assign, finite_or_zero, lanewise
 from engine.formulas.nodes import (
     CODE_MASK,
     ROOM,
@@ -21,15 +22,12 @@ from engine.formulas.nodes import (
     start_of,
     value_at,
 )
-from engine.formulas.squares import absorb, clear, solve
 from engine.kernels import Floats, FloatTable, FrozenTable, Ints, helper, scratch
 
 LEAST_DAMPING = 1e-26
 _FIRST_DAMPING = 1e-7
 _MOST_DAMPING = 1e3
 
-# At a cusp such as sqrt(0) the slope is taken to be zero.
-finite_or_zero = lanewise(lambda a: (abs(a) < 1e150).pick(a, 0))
 weighted_residual = lanewise(lambda f, y, w: (y - f) * w)
 
 
@@ -56,6 +54,14 @@ def backward(tree: Tree, wanted: Ints, weights: int, rows: int, desk: Desk) -> N
 
 
 @helper
+def backward_all(tree: Tree, weights: int, rows: int, desk: Desk) -> None:
+    everything = scratch(ROOM, np.int64)
+    for index in range(len(tree) + 1):
+        everything[index] = index
+    backward(tree, everything, weights, rows, desk)
+
+
+@helper
 def linearise(
     tree: Tree, places: Ints, count: int, table: FrozenTable, triangle: FloatTable, desk: Desk
 ) -> None:
@@ -74,6 +80,7 @@ def linearise(
         weighted_residual(desk.columns[count], rows, values, table[TARGET, start:], weights)
         backward(tree, wanted, weights, rows, desk)
         for column in range(count):
+            # At a cusp such as sqrt(0) the slope is taken to be zero.
             finite_or_zero(desk.columns[column], rows, desk.slopes[places[column]])
         absorb(triangle, count, rows, desk)
 

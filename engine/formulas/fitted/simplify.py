@@ -7,16 +7,15 @@ import math
 
 import numpy as np
 
-from engine.formulas.constants import is_sum
 from engine.formulas.desk import Desk
 from engine.formulas.evaluate import forward
+from engine.formulas.fitted.constants import is_sum
 from engine.formulas.grammar import Grammar, allows, uses_allowed
 from engine.formulas.lanes import WIDTH
 from engine.formulas.nodes import (
     MAX_NODES,
     ROOM,
     VARIABLE,
-    Tree,
     arity_of,
     code_of,
     column_of,
@@ -31,7 +30,20 @@ from engine.formulas.nodes import (
     start_of,
     value_at,
 )
-from engine.formulas.operators import ABS, ADD, DIV, EXP, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
+from engine.formulas.operators import (
+    ABS,
+    ADD,
+    DIV,
+    EXP,
+    LOG,
+    MUL,
+    NEG,
+    PARITIES,
+    POW,
+    SQRT,
+    SQUARE,
+    SUB,
+)
 from engine.kernels import Floats, FrozenTable, Ints, helper, scratch
 from engine.programs import copy_words
 
@@ -244,6 +256,19 @@ def _tidy_sum(tree: Ints, root: int, grammar: Grammar, out: Ints) -> int:
 
 
 @helper
+def _turn_sign(tree: Ints, root: int, grammar: Grammar, out: Ints) -> int:
+    """Takes the minus out of an even or odd function's argument, if that is a product."""
+    negated = scratch(ROOM, np.int64)
+    end = push(negated, push_subtree(negated, 0, tree, root - 1), NEG)
+    end = push(out, _tidy_product(negated, end - 1, grammar, out), code_of(tree[root]))
+    if PARITIES[code_of(tree[root])] > 0:
+        return end
+    end = copy_words(out, 0, end, out, 1)
+    push_constant(out, 0, -1.0)
+    return push(out, end, MUL)
+
+
+@helper
 def _tidy_last(tree: Ints, end: int, grammar: Grammar, table: FrozenTable, desk: Desk) -> int:
     """Rewrites the last subtree of a buffer, whose own subtrees are tidy. Returns the end."""
     out = scratch(ROOM, np.int64)
@@ -257,6 +282,12 @@ def _tidy_last(tree: Ints, end: int, grammar: Grammar, table: FrozenTable, desk:
         length = _tidy_product(tree, root, grammar, out)
     elif (code, code_of(tree[root - 1])) in ((EXP, LOG), (LOG, EXP)):
         return end - 2
+    elif (
+        PARITIES[code]
+        and code_of(tree[root - 1]) in (MUL, DIV)
+        and value_at(tree, first_child(tree, root - 1)) < 0
+    ):
+        length = _turn_sign(tree, root, grammar, out)
     else:
         return end - (code == ABS and _is_positive(tree, root - 1, grammar))
     for index in range(length):
@@ -273,8 +304,9 @@ def _family(node: int) -> int:
 
 
 @helper
-def simplify(tree: Tree, grammar: Grammar, table: FrozenTable, desk: Desk) -> int:
-    """In place, unless that would make it larger. Returns the length."""
+def simplify(buffer: Ints, length: int, grammar: Grammar, table: FrozenTable, desk: Desk) -> int:
+    """In place, and returns the new length. It may grow, as `(x*y)**2` does, up to the limit."""
+    tree = buffer[:length]
     out, chained = scratch(ROOM, np.int64), scratch(ROOM, np.int64)
     for index in range(len(tree)):
         chained[index] = False
@@ -288,6 +320,6 @@ def simplify(tree: Tree, grammar: Grammar, table: FrozenTable, desk: Desk) -> in
         if arity_of(tree[index]) and not chained[index]:
             end = _tidy_last(out, end, grammar, table, desk)
     desk.spent += 40 * len(tree)
-    if end > len(tree) or size_of(out[:end]) > size_of(tree):
-        return len(tree)
-    return copy_words(out, 0, end, tree, 0)
+    if size_of(out[:end]) > max(size_of(tree), grammar.max_size):
+        return length
+    return copy_words(out, 0, end, buffer, 0)

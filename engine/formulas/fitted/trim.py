@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 
-from engine.formulas.constants import is_exponent
 from engine.formulas.desk import SIDE, Desk
 from engine.formulas.evaluate import squared_error
-from engine.formulas.fit import LEAST_DAMPING, fit, linearise, move, read_constants
+from engine.formulas.fitted.constants import is_exponent
+from engine.formulas.fitted.fit import LEAST_DAMPING, fit, linearise, move, read_constants
+from engine.formulas.fitted.squares import damp, invert, remove_component
 from engine.formulas.lanes import assign, dot
 from engine.formulas.nodes import Tree, push_constant, value_at
-from engine.formulas.squares import damp, invert, remove_component
 from engine.kernels import FloatTable, FrozenTable, Ints, helper, scratch
 
+VAGUE = 0.03  # a constant with a larger relative error is never taken for a round one
 _REFIT_STEPS = 4
 _MOST_REFUSALS = 3
 
@@ -29,13 +30,16 @@ def sensitivities(
 
 
 @helper
-def _goal(tree: Tree, place: int, reach: float) -> float:
-    """The simplest value within `reach` of a constant, or else one that is too far."""
+def _goal(tree: Tree, place: int, reach: float, may_vanish: bool) -> float:
+    """The simplest value that a constant might have, or NaN. `reach` is how far it may move."""
     value = value_at(tree, place)
     if is_exponent(tree, place):
         whole = np.rint(value)
-        return whole if abs(value - whole) <= reach else np.rint(2 * value) / 2
-    return 0.0 if abs(value) <= reach else math.copysign(1.0, value)
+        return whole if abs(value - whole) <= reach and may_vanish else np.rint(2 * value) / 2
+    if abs(value) <= reach and may_vanish:
+        return 0.0
+    # A coefficient is 1 if the data say so, or if other constants can stand in for it.
+    return math.copysign(1.0, value) if reach < 2 * VAGUE or reach > abs(value) else math.nan
 
 
 @helper
@@ -65,9 +69,8 @@ def trim(
         chosen, goal, least = -1, 0.0, allowance
         for column in range(count):
             variance = dot(SIDE, spread[column], spread[column])
-            # A constant that others can stand in for is better made 1 than 0.
             reach = math.sqrt(allowance * variance)
-            target = _goal(tree, places[column], 0.0 if refused >> column & 1 else reach)
+            target = _goal(tree, places[column], reach, not refused >> column & 1)
             cost = (value_at(tree, places[column]) - target) ** 2 / variance
             if not fixed >> column & 1 and cost < least:
                 chosen, goal, least = column, target, cost

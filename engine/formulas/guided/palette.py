@@ -9,10 +9,10 @@ import numpy as np
 
 from engine.chance import Stream, below, choose, uniform
 from engine.formulas.cases import TARGET
-from engine.formulas.constants import push_factor
 from engine.formulas.desk import TERM_NODES, Desk
 from engine.formulas.evaluate import forward
-from engine.formulas.grammar import Grammar, allows
+from engine.formulas.fitted.constants import push_factor
+from engine.formulas.grammar import SEED_VARIABLES, Grammar, allows
 from engine.formulas.lanes import assign, dot, lanesum
 from engine.formulas.nodes import (
     ROOM,
@@ -20,10 +20,9 @@ from engine.formulas.nodes import (
     Tree,
     arity_of,
     code_of,
+    column_of,
     push,
     push_constant,
-    push_node,
-    span_of,
     start_of,
     variable,
 )
@@ -31,7 +30,8 @@ from engine.formulas.operators import ABS, ADD, BINARY, DIV, LOG, MUL, POW, SQRT
 from engine.kernels import FrozenTable, Ints, helper, scratch
 from engine.programs import copy_words
 
-_SEED_VARIABLES = 10
+NO_TERM = -1
+_FAR_FROM_ZERO = 100  # in standard deviations
 _SCALE_FREE = (SQUARE, SQRT, LOG, ABS)  # scaling their argument changes nothing that matters
 _EXPONENTS = (3.0, 3.0, 4.0, 1.5, -0.5)
 
@@ -45,27 +45,43 @@ def push_term(out: Ints, end: int, term: int, desk: Desk) -> int:
 
 
 @helper
-def offer(tree: Tree, table: FrozenTable, desk: Desk) -> None:
-    """Adds a term, unless it is long, constant, not finite or a multiple of one that is there."""
+def offer(tree: Tree, table: FrozenTable, desk: Desk) -> int:
+    """Adds a term and returns its number, or that of a multiple of it that is already there.
+
+    A term that is long, constant or not finite is `NO_TERM`.
+    """
     slot, rows = desk.term_count, table.shape[1]
     if len(tree) > TERM_NODES:
-        return
+        return NO_TERM
     values = desk.term_values[slot]
     assign(values, rows, forward(tree, table, 0, rows, False, desk))
     energy, mean = dot(rows, values, values), _total(rows, values) / rows
     scatter = _scatter(rows, values, mean)
-    desk.spent += 50
-    if not (1e-200 < energy < 1e200 and scatter > 1e-20 * energy):
-        return
+    desk.spent += 80
+    if not (1e-200 < energy < 1e200 and scatter > 1e-26 * energy):
+        return NO_TERM
     key = abs(dot(rows, values, table[TARGET]) / math.sqrt(energy)) * (2 + scatter / energy)
-    repeats = 0
+    twin = NO_TERM
     for term in range(slot):
-        repeats += abs(desk.term_keys[term] - key) < 1e-13 * key
-    if not repeats:
-        desk.term_keys[slot], desk.term_means[slot] = key, mean
-        desk.term_spreads[slot] = math.sqrt(scatter / rows)
-        desk.term_lengths[slot] = copy_words(tree, 0, len(tree), desk.terms[slot], 0)
-        desk.term_count += 1
+        twin = max(twin, term if abs(desk.term_keys[term] - key) < 1e-13 * key else NO_TERM)
+    if twin != NO_TERM:
+        return twin
+    desk.term_keys[slot], desk.term_means[slot] = key, mean
+    desk.term_spreads[slot], desk.barred[slot] = math.sqrt(scatter / rows), False
+    desk.term_lengths[slot] = copy_words(tree, 0, len(tree), desk.terms[slot], 0)
+    desk.term_count += 1
+    return slot
+
+
+@helper
+def _seed_variable(column: int, centring: bool, table: FrozenTable, desk: Desk) -> None:
+    """A column such as a timestamp is of most use measured from a point in its range."""
+    tree, rows = scratch(3, np.int64), table.shape[1]
+    tree[0], length = variable(column), 1
+    mean = _total(rows, table[column]) / rows
+    if centring and mean * mean > _FAR_FROM_ZERO**2 * _scatter(rows, table[column], mean) / rows:
+        length = push(tree, push_constant(tree, 1, -mean), ADD)
+    offer(tree[:length], table, desk)
 
 
 @helper
@@ -73,30 +89,36 @@ def seed_variables(
     parent: Tree, grammar: Grammar, table: FrozenTable, stream: Stream, desk: Desk
 ) -> None:
     """Starts a palette with the variables; of very many, the parent's and a few others."""
-    leaf = scratch(1, np.int64)
-    desk.term_count = 0
-    if grammar.columns > _SEED_VARIABLES:
-        for index in range(len(parent)):
-            if code_of(parent[index]) == VARIABLE:
-                offer(parent[index : index + 1], table, desk)
-    for column in range(min(grammar.columns, max(_SEED_VARIABLES - desk.term_count, 3))):
-        drawn = below(stream, grammar.columns)
-        leaf[0] = variable(drawn if grammar.columns > _SEED_VARIABLES else column)
-        offer(leaf, table, desk)
+    desk.term_count = desk.log_count = 0
+    centring = allows(grammar, ADD) and below(stream, 2) == 0
+    if grammar.columns <= SEED_VARIABLES:
+        for column in range(grammar.columns):
+            _seed_variable(column, centring, table, desk)
+    else:
+        for node in parent:
+            if code_of(node) == VARIABLE and desk.term_count < 2 * SEED_VARIABLES:
+                _seed_variable(column_of(node), centring, table, desk)
+        for _ in range(SEED_VARIABLES):
+            column = choose(stream, grammar.column_odds[: grammar.columns])
+            if desk.term_count < SEED_VARIABLES or not below(stream, 4):
+                _seed_variable(column, centring, table, desk)
+    desk.variable_count = desk.seed_count = desk.term_count
 
 
 @helper
 def seed_subtrees(parent: Tree, most: int, table: FrozenTable, stream: Stream, desk: Desk) -> None:
     for index in range(len(parent)):
         if arity_of(parent[index]) and below(stream, len(parent)) < 2 * most:
-            if desk.term_count < len(desk.terms) // 2 and span_of(parent[index]) > 1:
+            if desk.term_count < 4 * SEED_VARIABLES:
                 offer(parent[start_of(parent, index) : index + 1], table, desk)
 
 
 @helper
-def _draw(stream: Stream, desk: Desk) -> int:
-    """Early terms are the small ones, and are drawn most."""
-    return int(desk.term_count * uniform(stream) ** 3)
+def _draw(seeds: int, stream: Stream, desk: Desk) -> int:
+    """A seed half the time. Of the other terms the early ones are small, and are drawn most."""
+    if below(stream, 2) or seeds == desk.term_count:
+        return below(stream, seeds)
+    return seeds + int((desk.term_count - seeds) * uniform(stream) ** 2)
 
 
 @helper
@@ -106,12 +128,12 @@ def _jitter(stream: Stream) -> float:
 
 
 @helper
-def _compose(grammar: Grammar, stream: Stream, out: Ints, desk: Desk) -> int:
+def _compose(seeds: int, grammar: Grammar, stream: Stream, out: Ints, desk: Desk) -> int:
     """Writes an operator over earlier terms. New constants suit the magnitudes that they meet."""
     code, first, second = (
         choose(stream, grammar.commonness),
-        _draw(stream, desk),
-        _draw(stream, desk),
+        _draw(seeds, stream, desk),
+        _draw(seeds, stream, desk),
     )
     size = abs(desk.term_means[first]) + desk.term_spreads[first]
     if code == DIV and not below(stream, 6):
@@ -140,9 +162,10 @@ def grow_terms(
     count: int, grammar: Grammar, table: FrozenTable, stream: Stream, desk: Desk
 ) -> None:
     out = scratch(ROOM, np.int64)
+    seeds = desk.seed_count = desk.term_count
     for _ in range(2 * count):
         if 0 < desk.term_count < count:
-            offer(out[: _compose(grammar, stream, out, desk)], table, desk)
+            offer(out[: _compose(seeds, grammar, stream, out, desk)], table, desk)
 
 
 @helper
@@ -153,6 +176,6 @@ def grow_monomials(count: int, table: FrozenTable, desk: Desk) -> None:
     while term < desk.term_count < count:
         for factor in range(variables):
             if desk.term_count < count:
-                end = push_node(out, push_term(out, 0, term, desk), desk.terms[factor, 0])
+                end = push_term(out, push_term(out, 0, term, desk), factor, desk)
                 offer(out[: push(out, end, MUL)], table, desk)
         term += 1

@@ -1,0 +1,43 @@
+"""What it costs to write a formula down, in nats: minus the logarithm of how likely it is."""
+
+import math
+
+import numpy as np
+
+from engine.formulas.nodes import VARIABLE, Tree, arity_of, code_of, first_child, value_at
+from engine.formulas.operators import ADD, MUL, OPERATORS, POW, SQUARE, SUB
+from engine.kernels import helper
+
+FRACTION_COST = 1.5  # that a constant is a fraction,
+COST_PER_LOG = 1.8  # and for each factor of e in its numerator and denominator
+
+_COMMONNESS = np.array([operator.commonness for operator in OPERATORS])
+_OPERATORS = -np.log(0.6 * _COMMONNESS / _COMMONNESS.sum())
+_VARIABLE = -math.log(0.4)
+# Real laws have a coefficient wherever units call for one, so those come cheap, offsets less so.
+_COEFFICIENT, _OFFSET = 0.7, 2.0
+
+
+@helper
+def shape_cost(tree: Tree, columns: int) -> float:
+    """All but the digits of its free constants."""
+    cost, variables = 0.0, 0
+    for index in range(len(tree)):
+        code = code_of(tree[index])
+        variables += code == VARIABLE
+        if not arity_of(tree[index]):
+            continue
+        last = abs(value_at(tree, index - 1))
+        number = last if last == last else abs(value_at(tree, first_child(tree, index)))
+        if code == POW and last == last:
+            cost += _OPERATORS[SQUARE]
+            if last and 2 * last == np.rint(2 * last):
+                parts = last if last == np.rint(last) else 4 * last
+                cost += FRACTION_COST + COST_PER_LOG * math.log(parts)
+        elif number == number and code == MUL:
+            cost += _COEFFICIENT
+        elif number == number and code in (ADD, SUB):
+            cost += _OFFSET + FRACTION_COST * (number == 1)
+        else:
+            cost += _OPERATORS[code]
+    return cost + variables * (_VARIABLE + math.log(columns))

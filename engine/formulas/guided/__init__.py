@@ -1,0 +1,1 @@
+"""Variations that look at the data."""

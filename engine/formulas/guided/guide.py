@@ -1,0 +1,142 @@
+"""The variations that look at the data, a batch at a time."""
+
+import math
+
+import numpy as np
+
+from engine.chance import Stream, below
+from engine.formulas.cases import TARGET, WEIGHT
+from engine.formulas.desk import Desk
+from engine.formulas.fitted.constants import SLACK, add_coefficients, is_exponent
+from engine.formulas.fitted.simplify import simplify
+from engine.formulas.grammar import (
+    CROSSOVER,
+    GRAFT,
+    LOOSEN,
+    POWERS,
+    PRODUCT,
+    RANDOM,
+    REGROW,
+    Grammar,
+    allows,
+    uses_allowed,
+)
+from engine.formulas.guided.graft import graft
+from engine.formulas.guided.palette import (
+    grow_monomials,
+    grow_terms,
+    push_term,
+    seed_subtrees,
+    seed_variables,
+)
+from engine.formulas.guided.regress import regress
+from engine.formulas.guided.regrow import regrow
+from engine.formulas.lanes import assign, count_negative
+from engine.formulas.nodes import (
+    MAX_NODES,
+    ROOM,
+    Tree,
+    is_constant,
+    push,
+    push_constant,
+    push_subtree,
+    shape_key,
+    splice,
+    value_at,
+)
+from engine.formulas.operators import MUL, POW
+from engine.kernels import FrozenTable, Ints, helper, kernel, scratch
+from engine.programs import NOBODY, Programs, copy_words
+
+_PALETTE = 128  # the most terms; a child gets this, a half, a quarter or an eighth
+
+
+@helper
+def _fresh(
+    form: int, grammar: Grammar, table: FrozenTable, stream: Stream, out: Ints, desk: Desk
+) -> int:
+    """Regression on the target itself: on random terms, or on whole polynomials."""
+    seed_variables(out[:0], grammar, table, stream, desk)
+    dense = form != PRODUCT and not below(stream, 3)
+    if dense:
+        grow_monomials(desk.term_count * (1 + below(stream, 12)), table, desk)
+    else:
+        grow_terms(2 * _PALETTE >> below(stream, 4), grammar, table, stream, desk)
+    assign(desk.target, table.shape[1], table[TARGET])
+    assign(desk.weights, table.shape[1], table[WEIGHT])
+    return regress(form, dense, grammar, table, stream, out, desk)
+
+
+@helper
+def _multiply_by_powers(
+    tree: Tree, grammar: Grammar, table: FrozenTable, stream: Stream, out: Ints, desk: Desk
+) -> int:
+    """Multiplies a subtree by x**0 for each variable of the palette, for fitting to adjust."""
+    shoot = scratch(ROOM, np.int64)
+    place = below(stream, len(tree))
+    place += is_exponent(tree, place)
+    end = push_subtree(shoot, 0, tree, place)
+    for term in range(min(desk.term_count, 16) if allows(grammar, POW) else 0):
+        if not count_negative(table.shape[1], desk.term_values[term]):
+            end = push_constant(shoot, push_term(shoot, end, term, desk), SLACK)
+            end = push(shoot, push(shoot, end, POW), MUL)
+    return splice(tree, place, shoot[:end], out)
+
+
+@helper
+def _store(tree: Tree, grammar: Grammar, children: Programs, index: int) -> None:
+    """Keeps a child that is sound. It may be over the size limit until it has been trimmed."""
+    for place in range(len(tree)):
+        if is_constant(tree[place]) and not abs(value_at(tree, place)) < math.inf:
+            return
+    if 0 < len(tree) <= MAX_NODES and uses_allowed(tree, grammar):
+        children.info[index].length = copy_words(tree, 0, len(tree), children.code[index], 0)
+
+
+@kernel
+def guide(
+    parents: Programs,
+    children: Programs,
+    grammar: Grammar,
+    table: FrozenTable,
+    stream: Stream,
+    desk: Desk,
+) -> int:
+    """Rewrites the children whose variation is a guided one. Returns the work."""
+    out, loose = scratch(ROOM, np.int64), scratch(ROOM, np.int64)
+    desk.spent = 0
+    for index in range(len(children.info)):
+        info = children.info[index]
+        tree, length = children.code[index][: info.length], 0
+        if info.mother != NOBODY:  # for `improve` to tell whether the child comes to anything new
+            info.niche = shape_key(parents.code[info.mother][: parents.info[info.mother].length])
+        if RANDOM < info.variation < CROSSOVER:
+            length = _fresh(info.variation, grammar, table, stream, out, desk)
+        elif GRAFT <= info.variation <= REGROW:
+            seed_variables(tree, grammar, table, stream, desk)
+            seed_subtrees(tree, below(stream, 8), table, stream, desk)
+            if below(stream, 3):
+                info.father = NOBODY
+            else:
+                father = parents.code[info.father][: parents.info[info.father].length]
+                seed_subtrees(father, 4, table, stream, desk)
+            grow_terms(_PALETTE >> below(stream, 4), grammar, table, stream, desk)
+            if info.variation == REGROW:
+                length = regrow(tree, grammar, table, stream, out, desk)
+            else:
+                length = graft(tree, info.variation == GRAFT, grammar, table, stream, out, desk)
+        elif info.variation == POWERS:
+            seed_variables(tree, grammar, table, stream, desk)
+            length, info.father = (
+                _multiply_by_powers(tree, grammar, table, stream, out, desk),
+                NOBODY,
+            )
+        elif info.variation == LOOSEN:
+            info.father = NOBODY
+        if length and (info.variation < CROSSOVER or info.variation == REGROW):
+            length = simplify(out, length, grammar, table, desk) if length <= MAX_NODES else 0
+        _store(out[:length], grammar, children, index)
+        if info.variation == LOOSEN or (info.variation >= CROSSOVER and not below(stream, 3)):
+            length = add_coefficients(children.code[index][: info.length], True, loose)
+            _store(loose[:length], grammar, children, index)
+    return desk.spent

@@ -1,0 +1,136 @@
+"""The default search on tables that trouble such tools."""
+
+import numpy as np
+import pytest
+
+import islands
+from engine.errors import InputError
+from tests.support import evaluate, noisy_table, write_csv
+
+RNG = np.random.default_rng(0)
+A, B, C = RNG.uniform(1, 3, (3, 400))
+NOISE = RNG.normal(size=400)
+
+
+def search(table, **options):
+    return islands.run(table, **{"seed": 1, "epochs": 200} | options)
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        "a*b/(4*pi*c**2)",
+        "a*exp(-1.37*b/c)",
+        "a*b/(c + 0.273)",
+        "sqrt(a**2 + b*c)",
+        "a*sin(2.71*b) - 0.613*c",
+        "7.31*a**0.427*b**1.173",
+    ],
+)
+def test_a_law_is_recommended_in_its_own_words(law):
+    table = {"a": A, "b": B, "c": C}
+    result = search(table | {"y": evaluate(law, table)})
+    outside = {name: 5 * column for name, column in table.items()}
+    np.testing.assert_allclose(
+        evaluate(result.best.program, outside), evaluate(law, outside), rtol=1e-9
+    )
+    assert result.stop == "solved" and len(result.best.program) <= len(law) + 2
+
+
+@pytest.mark.parametrize(("inputs", "target"), [(1, 1e23), (1, 1e-30), (1e-19, 1), (1e12, 1e-30)])
+def test_the_scale_of_the_numbers_does_not_matter(inputs, target):
+    table = {"a": A * inputs, "b": B * inputs, "y": target * 1.7 * A * np.exp(-0.8 * B)}
+    result = search(table)
+    assert result.stop == "solved" and result.best.size <= 9
+
+
+def test_timestamps():
+    t = np.round(1.7e9 + 3600 * A)
+    result = search({"t": t, "y": 3.1e-6 * (t - 1.7e9 - 5000) ** 2 + 20})
+    assert result.best.size <= 15
+    assert evaluate(result.best.program, {"t": np.array([1.7e9])}) == pytest.approx(97.5)
+
+
+@pytest.mark.parametrize("value", [0, 2.5, -1e20])
+def test_a_constant_target_gives_the_constant(value):
+    result = search({"a": A, "y": np.full(400, value)})
+    assert (float(result.best.program), result.stop) == (value, "solved")
+
+
+def test_a_constant_column_is_unused():
+    table = {"k": np.full(400, 3.0), "a": A, "y": 3 * A**2}
+    assert search(table, columns="k,a").best.program == "3*a**2"
+
+
+def test_tiny_tables_are_refused_or_qualified_and_never_interpolated():
+    with pytest.raises(InputError, match="at least 2"):
+        search({"a": [1.0], "y": [2.0]})
+    assert "only 2 different rows" in search({"a": A[:2], "y": B[:2]}, epochs=20).caveat
+    result = search({"a": A[:6], "y": NOISE[:6]}, epochs=60)
+    assert result.stop == "epochs" and "caveat" not in result
+
+
+@pytest.mark.parametrize("rows", [20, 400])
+@pytest.mark.parametrize("mean", [0, 7.3])
+def test_pure_noise_gives_a_constant(rows, mean):
+    result = search({"a": A[:rows], "b": B[:rows], "y": mean + NOISE[:rows]}, epochs=60)
+    assert float(result.best.program) == pytest.approx(mean, abs=0.5)
+
+
+def test_noise_gives_the_law_and_no_more():
+    assert (
+        search({"a": A, "b": B, "c": C, "y": A * B / C + 0.05 * NOISE}, epochs=60).best.program
+        == "a*b/c"
+    )
+
+
+def test_fifty_irrelevant_columns():
+    others = {f"z{number}": RNG.uniform(1, 3, 400) for number in range(50)}
+    assert (
+        search(others | {"a": A, "b": B, "c": C, "y": A * np.sin(B) + C}).best.program
+        == "a*sin(b) + c"
+    )
+
+
+def test_a_large_table_is_fitted_and_scored_on_all_its_rows():
+    rng = np.random.default_rng(1)
+    x = rng.uniform(1, 3, 200_000)
+    y = 2.0013 * x + rng.normal(0, 0.1, len(x))  # a sample could not tell that from 2
+    best = search({"x": x, "y": y}, epochs=10).best
+    assert best.loss == pytest.approx(np.mean((y - x * (x @ y) / (x @ x)) ** 2), rel=1e-9)
+
+
+def test_the_time_limit_ends_a_search_of_a_million_rows_with_an_answer():
+    result = islands.run(noisy_table(10**6), time=1, seed=1)
+    assert result.stop == "time" and result.best.loss < 0.1
+
+
+def test_a_guess_is_fitted_as_it_was_written():
+    y = 4 * (1 - np.exp(-0.7 * A)) + 0.01 * NOISE
+    (guess,) = search({"a": A, "y": y}, guess="1*(1 - exp(-1.0*a))", epochs=1).guesses
+    shapes = 1 - np.exp(-np.linspace(0.69, 0.71, 2001)[:, None] * A)
+    least = np.min(y @ y - (shapes @ y) ** 2 / np.sum(shapes**2, axis=1)) / 400
+    assert guess["loss"] == pytest.approx(least, rel=1e-5) and "(1 - exp(" in guess["program"]
+
+
+def test_test_rows_are_scored_and_take_no_part_in_the_search():
+    table, other = noisy_table(), noisy_table(50, seed=1)
+    result = search(table, test=write_csv("t.csv", dict(reversed(other.items()))), epochs=10)
+    assert [row.program for row in result.front] == [
+        row.program for row in search(table, epochs=10).front
+    ]
+    for row in result.front:
+        assert row.test_loss == pytest.approx(
+            np.mean((evaluate(row.program, other) - other["y"]) ** 2)
+        )
+    with pytest.raises(InputError, match=r"test table.*'b'"):
+        search(table, test={"a": A, "y": B})
+
+
+def test_a_share_of_the_rows_is_held_out_and_stays_so_on_resuming():
+    table = noisy_table()
+    search(table, test=0.25, epochs=5, out="run")
+    result = islands.resume("run", epochs=5)
+    assert (result.rows, result.test_rows) == (150, 50)
+    whole = np.mean((evaluate(result.best.program, table) - table["y"]) ** 2)
+    assert 0.75 * result.best.loss + 0.25 * result.best.test_loss == pytest.approx(whole)
