@@ -25,13 +25,13 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         tuple[Odds, Odds, Odds, Odds, Odds],
         about("odds of replace, operands, add, remove and crossover"),
     ] = (2, 3, 4, 1, 1)
-    again: Annotated[float, about("chance that a child is changed once more", 0, 0.9)] = 0.4
+    again: Annotated[float, about("chance that a child is changed once more", 0, 0.9)] = 0.5
     twins: Annotated[
         int,
         about("children after each that differ from it only in its last new instruction", 0, 255),
     ] = 10
     fresh_size: Annotated[int, about("the most instructions drawn for a fresh program", 1, 64)] = 9
-    sample: Annotated[int, about("cases on which programs are compared", 1, 1024)] = 8
+    sample: Annotated[int, about("cases on which programs are compared", 1, 1024)] = 10
 
 
 _COMMON = {
@@ -42,11 +42,13 @@ _COMMON = {
     "longest_epoch": 1e7,
     "crown_margin": 0.0,
     "crown_gap": 0.04,
-    "restart_after": 2e7,
+    "restart_after": 3e7,
+    "promising_score": 0.7,
+    "work_shares": (2, 2, 2, 1),
     "recall_every": 3,
 }
 # One island stands in for a troop of four, so it gets as long before a restart.
-_ALONE = _COMMON | {"restart_after": 8e7}
+_ALONE = _COMMON | {"restart_after": 1.2e8}
 _POPULATION = _ALONE | {
     "scheme": "population",
     "population": 2000,

@@ -34,7 +34,7 @@ class Style(NamedTuple):
 _OPEN_EVERY = 7  # eras, starting with the first
 _SELDOM = 0.05
 CHOICES: dict[str, tuple[float, ...]] = {
-    "ceiling": (8, 8, 12, 16),
+    "ceiling": (8, 8, 10, 14),
     "logic": (_SELDOM, 1.0),
     "shifts": (_SELDOM, _SELDOM, 1.0),
     "words": (_SELDOM, 1.0),
@@ -42,7 +42,7 @@ CHOICES: dict[str, tuple[float, ...]] = {
     "constants": (_SELDOM, 1.0),
     "absolute": (0.0, 0.5),
     "step": (0.4, 0.8),
-    "easy": (1.0, 1.0, 2.0, 4.0),
+    "easy": (1.0, 1.0, 2.0, 2.0, 4.0),
     "leash": (*[5] * 5, *[8] * 6, 40),
     "near": (0.25, 0.5),
     "by_bits": (0.0, 1.0),
