@@ -23,8 +23,8 @@ class Exam(NamedTuple):
     due: Ints  # for each case, how many bytes have to change
     order: Ints  # the cases to run, the sample first
     leash: Ints  # for each of the sample, the cycles that a doubtful program gets
-    longest_leash: int
     pace: Floats  # and the credit that it must have by then, in multiples of the bar
+    longest_leash: int
     marking: Marking
     limit: int  # in cycles
     max_size: int
@@ -44,10 +44,7 @@ class Examiner:
         # A loop may go through the longest array, or every bit, whatever the case.
         self.sweep = max(given.max(), WIDTH * bool(counts.any()))
         self.most_asked = int((self.due + (cases["wanted_registers"] != FREE).sum(axis=1)).max())
-        changed = np.where(bytes_due(searched), searched["wanted_memory"] + np.int16(1), 0)
-        answers = map(np.ndarray.tobytes, np.hstack([searched["wanted_registers"], changed]))
-        numbers: dict[bytes, int] = {}
-        self.answers = np.array([numbers.setdefault(answer, len(numbers)) for answer in answers])
+        self.answers = _number_answers(searched)
         self.outputs = output_mask(cases)
         # The fresh cases come first, so that a program which only memorised is soon found out.
         self.final = self.exam(Style(), np.random.default_rng(0))._replace(
@@ -96,6 +93,14 @@ class Examiner:
         shares = ((turns + rng.random(count)) / count) ** easy
         sample = ranked[(shares * (len(ranked) - count + 1)).astype(int) + turns]
         return sample[np.argsort(turns + count * rng.random(count))]
+
+
+def _number_answers(cases: np.ndarray) -> np.ndarray:
+    """A number for each case, which is the same for those that ask for the same."""
+    changed = np.where(bytes_due(cases), cases["wanted_memory"].astype(np.int16), FREE)
+    answers = map(np.ndarray.tobytes, np.hstack([cases["wanted_registers"], changed]))
+    numbers: dict[bytes, int] = {}
+    return np.array([numbers.setdefault(answer, len(numbers)) for answer in answers])
 
 
 def _typical_errors(cases: np.ndarray) -> tuple[float, float]:

@@ -24,7 +24,7 @@ from engine.programs import NOBODY, Programs, words
 _PER_CHILD, _PER_INSTRUCTION, _PER_RUN, _PER_CYCLE = 50, 10, 40, 2
 _TYPICAL_CYCLES = 100
 _ENOUGH_WRONG = 64  # cases, from which a finalist's loss can be estimated
-_ERAS_KEPT = 1024  # one for each troop that may share this process
+_ERAS_KEPT = 128  # each troop in this process is in its own
 
 
 class MachineCodeProblem:

@@ -23,7 +23,7 @@ class Style(NamedTuple):
     constants: float = 1.0  # of numbers other than 0, 1 and the edges of the data
     absolute: float = 0.5  # the chance that an address is a number
     step: float = 0.5  # that a new loop changes the register that it tests
-    easy: float = 1.0  # over 1, the sample leans to small cases; under 1, to large ones
+    easy: float = 1.0  # over 1, the sample leans to small cases
     leash: int = 6  # cycles allowed for each step that a case seems to need
     near: float = 0.5  # the most credit for a wrong register
     by_bits: float = 0.0  # 1 judges nearness by wrong bits, 0 by distance

@@ -1,4 +1,7 @@
-"""Fresh programs, and the five ways to make a child."""
+"""Fresh programs, and the five ways to make a child.
+
+Small choices are cut from the bits of one random number, `dice`: `dice & 3` holds three times in 4.
+"""
 
 from typing import NamedTuple
 
@@ -95,14 +98,15 @@ def _loop_test(body: Ints, used: int, rising: bool, deck: Deck, stream: Stream) 
     """Compares one of a loop's registers, often with an input if it rises and with 0 if not."""
     dice = bits(stream)
     _, tested, second, number = fields(draw_operands(CMP, used, 0, deck, stream))
-    if len(body) and dice & 3:
+    from_body, second_choice, usual_bound = dice & 3, dice & 4, dice & 8
+    if len(body) and from_body:
         _, first, other, _ = fields(body[below(stream, len(body))])
-        tested = other if other != NUMBER and dice & 4 else first
-    elif dice & 4:
+        tested = other if other != NUMBER and second_choice else first
+    elif second_choice:
         tested = draw_register(used, TO_WRITE, dice >> 8, deck)
-    if dice & 8 and not rising:
+    if usual_bound and not rising:
         second, number = NUMBER, 0
-    elif dice & 8 and deck.inputs:
+    elif usual_bound and deck.inputs:
         second, number = draw_register(deck.inputs, TO_READ, dice >> 16, deck), 0
     return word_of(CMP, tested, second, number)
 
@@ -138,16 +142,17 @@ def _change(code: Ints, draft: Draft, variation: int, deck: Deck, stream: Stream
     at = below(stream, length)
     if variation == REMOVE and length:
         return Draft(remove(code, length, at), used, at, -1, REMOVE, 0)
+    onward, copied, skipped, alone = dice & 1, dice >> 1 & 7 == 0, dice & 16, dice >> 5 & 7 == 0
     original = code[at]
-    if variation > REVISE or not length:
-        onward = (draft.place >= 0) & ((variation == RANDOM) | (dice & 1 != 0))
-        at = draft.place if onward else below(stream, length + 1)
-        variation = COPY if length and dice >> 1 & 7 == 0 else INSERT
-        length = insert(code, length, at, 0, dice & 16 != 0)
+    if variation not in (REPLACE, REVISE) or not length:
+        follows = draft.place >= 0 and (variation == RANDOM or onward != 0)
+        at = draft.place if follows else below(stream, length + 1)
+        variation = COPY if length and copied else INSERT
+        length = insert(code, length, at, 0, skipped != 0)
     draft = Draft(length, used, at + 1, at, variation, original)
     _fill(code, draft, deck, stream)
     if variation == INSERT and effects_of(code[at]) & TESTS and deck.allowed >> CMP & 1:
-        return _add_test(code, draft, deck, stream) if dice >> 5 & 7 else draft
+        return draft if alone else _add_test(code, draft, deck, stream)
     return draft
 
 
@@ -221,6 +226,14 @@ def _conceive(
     return _develop(code, length, variation, changes, room, deck, stream), variation, room
 
 
+@inlined
+def _twins_for(draft: Draft, deck: Deck) -> int:
+    """Changing an operand has few outcomes, so its full share of twins would mostly be repeats."""
+    if draft.slot < 0:
+        return 0
+    return deck.twins // 4 if draft.drawn_by == REVISE else deck.twins
+
+
 @kernel
 def breed(parents: Programs, children: Programs, deck: Deck, tidy: bool, stream: Stream) -> int:
     """Makes the children, cleaned up if `tidy`. Returns how many instructions they have.
@@ -239,10 +252,7 @@ def breed(parents: Programs, children: Programs, deck: Deck, tidy: bool, stream:
         else:
             mother, father = child.mother, child.father
             draft, variation, room = _conceive(parents, mother, father, eldest, deck, stream)
-            # Changing an operand has few outcomes, so more twins would mostly be repeats.
-            twins = (
-                0 if draft.slot < 0 else deck.twins // 4 if draft.drawn_by == REVISE else deck.twins
-            )
+            twins = _twins_for(draft, deck)
         copy_words(eldest, 0, draft.length, code, 0)
         child.length = _finish(code, draft.length, room, tidy, deck, stream)
         child.variation, child.father = variation, father if variation == CROSSOVER else NOBODY

@@ -2,6 +2,8 @@
 
 import bisect
 import contextlib
+import functools
+import operator
 import os
 import runpy
 import sys
@@ -54,11 +56,14 @@ def _line_of(place: Place, text: str) -> int:
 
     def reaches(count: int) -> bool:
         for closer in _CLOSERS:
-            with contextlib.suppress(tomllib.TOMLDecodeError, LookupError):
-                value: Any = tomllib.loads("\n".join([*lines[:count], closer]))
-                for key in place:
-                    value = value[key]
-                return True
+            try:
+                start = tomllib.loads("\n".join([*lines[:count], closer]))
+                functools.reduce(operator.getitem, place, start)  # type: ignore[arg-type]
+            except tomllib.TOMLDecodeError:
+                continue
+            except LookupError:
+                break
+            return True
         return False
 
     return bisect.bisect_left(range(len(lines)), True, key=reaches)
