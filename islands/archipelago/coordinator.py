@@ -80,6 +80,10 @@ class Coordinator:
         finalists = [unpack(r.finalists, self.terms.width) for r in reports if r.finalists]
         entrants = join([self.hall, *finalists])
         self.hall = undominated(entrants, standing(entrants, self.settings.hall_by_score))
+        # The lowest loss stays even if it scores worse, so that a longer run never shows less.
+        lowest = part(entrants, [int(entrants.info["loss"].argmin())])
+        if len(self.hall.info) and lowest.info["loss"][0] < self.hall.info["loss"].min():
+            self.hall = join([self.hall, lowest])
         self.state.progress.hall = pack(self.hall)
         if len(self.hall.info):
             note_holder(self.state, part(self.hall, slice(-1, None)))
@@ -177,8 +181,8 @@ class Coordinator:
         state, limit = self.state, self.settings.generations
         good = self.hall.info["size"][self.hall.info["loss"] <= self.terms.stop_at]
         if len(good):
-            if good[0] != state.solved_size:
-                state.solved_size, state.solved_at = int(good[0]), state.work
+            if good.min() != state.solved_size:
+                state.solved_size, state.solved_at = int(good.min()), state.work
             doubtful = max(state.solved_size - self.settings.trusted_size, 0)
             patience = self.settings.patience + self.settings.patience_per_size * doubtful
             if state.work - state.solved_at >= patience:

@@ -54,35 +54,39 @@ class Finisher:
             )
             return self._done[key]
 
-        perfect = np.flatnonzero(hall.info["loss"] <= self.data.rounding)
-        count = perfect[0] + 1 if len(perfect) else len(hall.info)
-        formulas = [finished(index, FINAL_ROWS) for index in range(count)]
+        formulas = [finished(index, FINAL_ROWS) for index in range(len(hall.info))]
         if not formulas:
             return [], None
-        best = self._recommend(self._front(formulas))
+        best = self._recommend(formulas)
         if self.default and best.loss > self.data.exact:
             index = next(index for index, formula in enumerate(formulas) if formula is best)
             formulas[index] = finished(index, _MOST_ROWS)
-        front = self._front(formulas)
-        return front, self._recommend(front)
+            best = self._recommend(formulas)
+        return self._front(formulas, best), best
 
     def fit_guess(self, guess: np.ndarray) -> Finished:
         return self._finish(guess, self.data.loss_of(guess), _MOST_ROWS, guessed=True)
 
-    def _front(self, formulas: list[Finished]) -> list[Finished]:
-        """The best of each size that beats all smaller ones by more than rounding."""
+    def _front(self, formulas: list[Finished], best: Finished) -> list[Finished]:
+        """The best of each size that beats all smaller ones by more than rounding.
+
+        A less likely formula that is no larger never displaces the recommended one.
+        """
         front: list[Finished] = []
-        for formula in sorted(formulas, key=lambda formula: (formula.size, formula.loss)):
-            if not front or formula.loss < front[-1].loss * (1 - 1e-9) - self.data.rounding:
+        rivals = [
+            f for f in formulas if f.size > best.size or (f.size < best.size and f.loss > best.loss)
+        ]
+        for formula in sorted([best, *rivals], key=lambda formula: (formula.size, formula.loss)):
+            bar = front[-1].loss * (1 - 1e-9) - self.data.rounding if front else math.inf
+            if formula is best or formula.loss < bar:
                 front.append(formula)
         return front
 
-    def _recommend(self, front: list[Finished]) -> Finished:
+    def _recommend(self, formulas: list[Finished]) -> Finished:
         """The smallest that solves it; failing that, the shortest description of the data."""
-        for formula in front:
-            if formula.loss <= self.good_enough:
-                return formula
-        return min(front, key=lambda formula: formula.description) if self.default else front[-1]
+        if solving := [formula for formula in formulas if formula.loss <= self.good_enough]:
+            return min(solving, key=lambda formula: (formula.size, formula.description))
+        return min(formulas, key=lambda formula: (formula.description, formula.size))
 
     def _finish(self, evolved: np.ndarray, loss: float, rows: int, guessed: bool) -> Finished:
         """The tidiest form that is within the search space and as good as the evolved one."""
@@ -113,7 +117,7 @@ class Finisher:
     def _cost(self, tree: np.ndarray, loss: float, free: int) -> float:
         """Of writing down a formula's shape and the errors that it leaves."""
         if not self.default:
-            return 0.0
+            return loss * (1 + 1e-9 * len(tree))  # the textbook recipes go by loss alone
         shape, has_pole = appraise(tree, self.default.final, desk())
         rows, loss = self.data.rows, loss * POLE_PENALTY if has_pole else loss
         noise = max(loss * rows / max(rows - free, 1), self.data.rounding)

@@ -1,1 +1,1 @@
-"""What is done to a candidate: its constants are fitted and trimmed, and it is simplified."""
+"""Fitting and trimming the constants of a candidate."""

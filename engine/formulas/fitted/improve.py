@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.formulas.algebra.simplify import simplify
 from engine.formulas.cases import TARGET
 from engine.formulas.description import shape_cost
 from engine.formulas.desk import SIDE, Desk
@@ -12,7 +13,6 @@ from engine.formulas.evaluate import squared_error
 from engine.formulas.fitted.constants import add_coefficients, find_free, has_offset
 from engine.formulas.fitted.fit import fit
 from engine.formulas.fitted.poles import POLE_PENALTY, has_pole
-from engine.formulas.fitted.simplify import simplify
 from engine.formulas.fitted.trim import sensitivities, trim
 from engine.formulas.grammar import GUESS, Grammar, allows, is_legal
 from engine.formulas.nodes import (

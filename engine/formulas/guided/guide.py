@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from engine.chance import Stream, below
+from engine.formulas.algebra.simplify import simplify
 from engine.formulas.cases import TARGET, WEIGHT
 from engine.formulas.desk import Desk
 from engine.formulas.fitted.constants import SLACK, add_coefficients, is_exponent
-from engine.formulas.fitted.simplify import simplify
 from engine.formulas.grammar import (
     CROSSOVER,
     GRAFT,
@@ -84,6 +84,29 @@ def _multiply_by_powers(
 
 
 @helper
+def _child(
+    variation: int,
+    mother: Tree,
+    father: Tree,
+    grammar: Grammar,
+    table: FrozenTable,
+    stream: Stream,
+    out: Ints,
+    desk: Desk,
+) -> int:
+    """The parents' subtrees seed the palette, so a part that is right can be used again."""
+    seed_variables(mother, grammar, table, stream, desk)
+    if variation == POWERS:
+        return _multiply_by_powers(mother, grammar, table, stream, out, desk)
+    seed_subtrees(mother, below(stream, 8), table, stream, desk)
+    seed_subtrees(father, 4, table, stream, desk)
+    grow_terms(_PALETTE >> below(stream, 4), grammar, table, stream, desk)
+    if variation == REGROW:
+        return regrow(mother, grammar, table, stream, out, desk)
+    return graft(mother, variation == GRAFT, grammar, table, stream, out, desk)
+
+
+@helper
 def _store(tree: Tree, grammar: Grammar, children: Programs, index: int) -> None:
     """Keeps a child that is sound. It may be over the size limit until it has been trimmed."""
     for place in range(len(tree)):
@@ -110,29 +133,15 @@ def guide(
         tree, length = children.code[index][: info.length], 0
         if info.mother != NOBODY:  # for `improve` to tell whether the child comes to anything new
             info.niche = shape_key(parents.code[info.mother][: parents.info[info.mother].length])
+        if info.variation > REGROW or (info.variation >= GRAFT and below(stream, 3)):
+            info.father = NOBODY
         if RANDOM < info.variation < CROSSOVER:
             length = _fresh(info.variation, grammar, table, stream, out, desk)
-        elif GRAFT <= info.variation <= REGROW:
-            seed_variables(tree, grammar, table, stream, desk)
-            seed_subtrees(tree, below(stream, 8), table, stream, desk)
-            if below(stream, 3):
-                info.father = NOBODY
-            else:
+        elif GRAFT <= info.variation <= POWERS:
+            father = tree[:0]
+            if info.father != NOBODY:
                 father = parents.code[info.father][: parents.info[info.father].length]
-                seed_subtrees(father, 4, table, stream, desk)
-            grow_terms(_PALETTE >> below(stream, 4), grammar, table, stream, desk)
-            if info.variation == REGROW:
-                length = regrow(tree, grammar, table, stream, out, desk)
-            else:
-                length = graft(tree, info.variation == GRAFT, grammar, table, stream, out, desk)
-        elif info.variation == POWERS:
-            seed_variables(tree, grammar, table, stream, desk)
-            length, info.father = (
-                _multiply_by_powers(tree, grammar, table, stream, out, desk),
-                NOBODY,
-            )
-        elif info.variation == LOOSEN:
-            info.father = NOBODY
+            length = _child(info.variation, tree, father, grammar, table, stream, out, desk)
         if length and (info.variation < CROSSOVER or info.variation == REGROW):
             length = simplify(out, length, grammar, table, desk) if length <= MAX_NODES else 0
         _store(out[:length], grammar, children, index)

@@ -1,0 +1,1 @@
+"""Simplifying, quickly enough to do it to every candidate."""
