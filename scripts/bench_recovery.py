@@ -29,7 +29,8 @@ def search(law: Law, options: argparse.Namespace) -> tuple[float, str]:
     """The seconds that it took, infinite if the law was missed, and what was found."""
     sample = draw(law, ROWS, options.seed, options.noise)
     table = sample.columns | {"y": sample.target}
-    result = islands.run(table, time=options.time, seed=options.seed, workers=options.workers)
+    limit = {"epochs": options.epochs} if options.epochs else {"time": options.time}
+    result = islands.run(table, seed=options.seed, workers=options.workers, **limit)
     recovered = is_recovered(law, result.best.program, options.seed, options.noise)
     return result.search_seconds if recovered else math.inf, result.best.program
 
@@ -55,13 +56,15 @@ def main() -> None:
     parser.add_argument("--time", type=float, default=10, help="seconds for each law")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--workers", type=int, default=1)
-    parser.add_argument(
-        "--every", type=int, default=1, help="take every nth law; 4 is the quick subset"
-    )
+    parser.add_argument("--every", type=int, default=1, help="take every nth law")
     parser.add_argument("--only", nargs="+", help="the names of the laws to take")
+    parser.add_argument("--quick", action="store_true", help="only the laws in suites/quick.txt")
+    parser.add_argument("--epochs", type=int, help="a limit in work, in place of --time")
     parser.add_argument("--operon", action="store_true", help="run Operon as well")
     parser.add_argument("--misses", action="store_true", help="print what was found instead")
     options = parser.parse_args()
+    if options.quick:
+        options.only = Path(__file__).with_name("suites").joinpath("quick.txt").read_text().split()
     islands.run("cubic", workers=1)  # loads the kernels
     tools = {"islands": search} | ({"Operon": search_by_operon} if options.operon else {})
     rows = []
