@@ -1,7 +1,7 @@
 """Installs the last commit outside the checkout in four ways, and searches on Ray with each.
 
 The install is made read-only first. Root ignores permissions, so what is checked is that no file
-in it was added or changed.
+in it was added or changed. Arguments such as `pip wheel` choose fewer ways.
 """
 
 import json
@@ -61,6 +61,7 @@ if __name__ == "__main__":
         commit = call("git", "rev-parse", "HEAD", folder=ROOT).strip()
         call("uv", "build", "--quiet", "--out-dir", built, folder=ROOT)
         sources = {"wheel": str(*Path(built).glob("*.whl")), "git": f"git+{ROOT.as_uri()}@{commit}"}
-        tools = sys.argv[1:] or ["pip", "uv"]
-        rows = [[tool, name, *check(tool, sources[name])] for tool in tools for name in sources]
+        ways = [(tool, name) for tool in ("pip", "uv") for name in sources]
+        wanted = [way for way in ways if set(sys.argv[1:]) <= set(way)]
+        rows = [[tool, name, *check(tool, sources[name])] for tool, name in wanted]
     report(["tool", "from", "cubic", "a table"], rows)

@@ -19,7 +19,7 @@ from islands.inputs.table.cells import (
     is_text,
     read_number,
 )
-from islands.inputs.table.layout import Layout, Tally
+from islands.inputs.table.layout import Layout, Tally, names_columns
 
 _PLAINLY_TEXT = 500  # words, after which a column with hardly any numbers is no longer parsed
 TOTAL = "(?i:(?:grand |sub)?(?:totals?|sum|mean|average|summe|gesamt):?)"
@@ -153,6 +153,7 @@ class Body:
         self.sums_up = sum(map(_is_total, cases)) <= max(len(cases) / 4, 1)
         self.remarks = Tally()
         self.overhangs = Tally()
+        self.other_header = 0  # its line
 
     def add_rows(self, rows: list[Row]) -> None:
         cases = [row for row in rows if row.line >= self.layout.first_line and self._admit(row)]
@@ -170,7 +171,13 @@ class Body:
             return False
         if row.comment or self._is_remark(row) or (self.sums_up and _is_total(row)):
             self.remarks.add(row)
+            self._note_header(row)
             return False
+        if self.other_header:
+            raise InputError(
+                f"line {self.other_header} heads a second table; keep one table in a file,"
+                " or start that line with # if it is a remark"
+            )
         if beyond := [cell for cell in row.cells[self.width :] if cell != ""]:
             if any(map(is_number, beyond)) and not str(beyond[0]).startswith("#"):
                 raise InputError(
@@ -179,6 +186,12 @@ class Body:
                 )
             self.overhangs.add(Row(row.line, beyond))
         return True
+
+    def _note_header(self, row: Row) -> None:
+        """Rows under the same header again belong to the table, and those under another do not."""
+        if not row.comment and len(row.cells) == self.width and names_columns(row, self.layout):
+            headings = [" ".join(str(cell).split()) for cell in row.cells]
+            self.other_header = 0 if headings == self.layout.headings else row.line
 
     def _is_remark(self, row: Row) -> bool:
         """Words where the numbers belong, such as a footer or the header once more."""

@@ -19,6 +19,7 @@ from islands.inputs.table.regular import add_block, add_file
 LONGEST_LINE = 1 << 20  # characters
 _BLOCK = 1 << 21  # characters
 _LONG = 1 << 17  # characters, for which pandas is worth importing
+_LONGEST_HEAD, _FEWEST_HEAD_LINES = 1 << 19, 20
 _DETECTED_BYTES = 1 << 16
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932".split()
 _SEPARATORS = "\t;|,"
@@ -27,7 +28,7 @@ _COMMENT = re.compile(r"\s*(?:[#%]+|//)\s*")
 
 def read_text(file: IO[bytes], reading: Reading) -> Table:
     text = _decoded(file, reading.encoding)
-    head = _whole_rows(text, "".join(itertools.islice(_lines(text), HEAD_LINES)))
+    head = _whole_rows(text, _head(text))
     splitter = Splitter(head, reading)
     rows = splitter.rows(head, 1)
     body = Body(find_layout(rows, splitter.headings), rows, reading)
@@ -63,6 +64,16 @@ def _lines(text: IO[str]) -> Iterator[str]:
         if len(line) > LONGEST_LINE:
             raise InputError(f"a line is longer than the limit of {LONGEST_LINE:,} characters")
         yield line
+
+
+def _head(text: IO[str]) -> str:
+    """The lines in which to look for the table: fewer of them if they are very long."""
+    lines, length = [], 0
+    for line in itertools.islice(_lines(text), HEAD_LINES):
+        lines.append(line)
+        if (length := length + len(line)) > _LONGEST_HEAD and len(lines) > _FEWEST_HEAD_LINES:
+            break
+    return "".join(lines)
 
 
 def _whole_rows(text: IO[str], block: str) -> str:

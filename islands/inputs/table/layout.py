@@ -92,6 +92,11 @@ def _is_heading(row: Row, places: list[int]) -> bool:
     return not _numbers(row, places) and len(set(filter(is_text, cells))) >= min(2, len(places))
 
 
+def names_columns(row: Row, layout: Layout) -> bool:
+    named = set(filter(is_text, _at(row, layout.places)))
+    return len(named) == len(layout.places) > 1 and not _is_units(row)
+
+
 def _first_case(rows: list[Row], places: list[int]) -> int:
     """The index of the table's first row of numbers, complete or not."""
     full = [index for index, row in enumerate(rows) if _numbers(row, places) == len(places)]
