@@ -90,7 +90,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         earlier = getattr(self, "result_", None) if self.warm_start else None
         target = str(getattr(y, "name", None) or "y")
         checks = {"dtype": np.float64, "y_numeric": True, "ensure_min_samples": 2}
-        X, y = validate_data(self, X, y, reset=not earlier, **checks)
+        X, y = validate_data(self, _named_once(X), y, reset=not earlier, **checks)
         X, y, weights = _weighed(X, y.astype(np.float64), sample_weight)
         numbered = [f"x{place}" for place in range(X.shape[1])]
         headings = [str(heading) for heading in getattr(self, "feature_names_in_", numbered)]
@@ -100,7 +100,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
             Column(name, values)
             for name, values in zip(names, X.T, strict=True)
             if _varies(values) or (earlier and name in earlier.variables)
-        ] or [Column(names[0], X[:, 0])]
+        ] or [Column(names[0], np.full(len(y), 2 * abs(y).max() + 1))]  # of no use to any formula
         result = self._search(Table([*inputs, Column(goal, y)], [], self._scaled(weights)), earlier)
         self.variables_ = dict(zip(names, headings, strict=True))
         result["variables"] = {name: self.variables_[name] for name in result.variables}
@@ -164,7 +164,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any, size: int | None = None) -> np.ndarray:
         """A DataFrame's columns are matched by name, in any order."""
-        formula = self._formula(size)
+        formula, X = self._formula(size), _named_once(X)
         if hasattr(self, "feature_names_in_") and hasattr(X, "columns"):
             if sorted(map(str, X.columns)) == sorted(self.feature_names_in_):
                 X = X[list(self.feature_names_in_)]
@@ -222,6 +222,11 @@ def _is_surely_finite(values: np.ndarray) -> bool:
     flat = values.ravel(order="K")
     with np.errstate(all="ignore"):
         return bool(np.isfinite(flat @ flat))
+
+
+def _named_once(X: Any) -> Any:
+    """scikit-learn refuses repeated names, so such a DataFrame counts as an array."""
+    return np.asarray(X) if hasattr(X, "columns") and len(set(X.columns)) < len(X.columns) else X
 
 
 def _varies(column: np.ndarray) -> bool:

@@ -42,7 +42,7 @@ def assign(table: list[Column], target: str | None, columns: Names, exclude: Nam
         raise InputError(f"{table[goal].heading!r} cannot be both the target and an input")
     if not inputs:
         inputs = [place for place in offered if place != goal]
-        varying = [place for place in inputs if _varies(table[place])] or inputs
+        varying = [place for place in inputs if _varies(table[place])]
         reasons |= dict.fromkeys(set(inputs) - set(varying), "constant")
         inputs = varying
     reasons.pop(goal, None)
@@ -121,7 +121,7 @@ def _looks_like_error(values: np.ndarray, owner: Column) -> bool:
 
 def _varies(column: Column) -> bool:
     values = np.asarray(column.values)
-    return bool(column.flaw) or np.fmin.reduce(values) < np.fmax.reduce(values)
+    return bool(column.flaw) or len(values) < 2 or np.fmin.reduce(values) < np.fmax.reduce(values)
 
 
 def _has_numbers(column: Column) -> bool:

@@ -49,6 +49,14 @@ def test_missing_values_raise(noisy, value):
             SymbolicRegressor().fit(*bad)
 
 
+def test_a_repeated_name_and_inputs_that_never_vary():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (30, 2)), columns=["x", "x"])
+    y = X.iloc[:, 0] / X.iloc[:, 1]
+    assert_allclose(SymbolicRegressor(random_state=0).fit(X, y).predict(X), y)
+    flat = SymbolicRegressor(epochs=5, random_state=0).fit(np.ones(X.shape), y)
+    assert np.ptp(flat.predict(X)) == 0
+
+
 def test_the_answer_does_not_depend_on_n_jobs(noisy):
     one, every = (SymbolicRegressor(epochs=15, random_state=3, n_jobs=n) for n in (1, -1))
     assert one.fit(*noisy).front_ == every.fit(*noisy).front_

@@ -70,7 +70,7 @@ def test_a_formulas_report_shows_the_run_and_keeps_headings_as_text(opened):
     assert f"{target}, as given" in page.locator("svg text").all_text_contents()
     assert page.locator("#front tr").count() == len(result.front) + 1
     assert page.locator("#records tr").count() == len(load(RUN).checkpoint.state.holders) + 1
-    assert "pool_size = 256" in page.inner_text(".settings")
+    assert "topology = ring" in page.inner_text(".settings")
 
     page = opened(write_report(RUN, size=result.front[0].size))
     assert page.inner_text("#program") == result.front[0].program
