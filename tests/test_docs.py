@@ -9,11 +9,12 @@ import sys
 from pathlib import Path
 
 import click
+import numpy as np
 import pytest
 
 import islands
 from islands.cli.main import commands
-from tests.support import COMMAND
+from tests.support import COMMAND, write_csv
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -39,6 +40,8 @@ def test_the_examples_work(page):
     shell = [
         block for block in blocks(page, "sh") if not NEEDS_A_CLUSTER_OR_AN_INSTALL.search(block)
     ]
+    x = np.linspace(0.5, 8, 30)
+    write_csv("measurements.csv", {"x": x, "y": 90 * (1 - np.exp(-0.6 * x))})  # the reader's own
     env = os.environ | {"PATH": f"{Path(COMMAND).parent}{os.pathsep}{os.environ['PATH']}"}
     printed = []
     for interpreter, parts in [
