@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 _BARS = "▁▂▃▄▅▆▇█"
 _TRAIL = 40
+_LOGGED = 160  # characters of a program
 _LEAST_FRONT = 2  # lines kept for programs, however low the terminal
 
 
@@ -77,10 +78,11 @@ def _loss(loss: float | None) -> str:
 
 def log_line(glance: Glance) -> str:
     best = glance.best or {}
+    program = one_line(best.get("program", ""))
     return (
         f"{_clock(glance)}  generation {glance.generation:,}  best loss {_loss(best.get('loss'))}"
         f"  mean size {glance.mean_size:.1f}  {glance.speed:,.0f}/s"
-        f"  {one_line(best.get('program', ''))}"
+        f"  {program[:_LOGGED]}{'...' * (len(program) > _LOGGED)}"
     )
 
 
