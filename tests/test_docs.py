@@ -81,7 +81,7 @@ def test_every_command_and_option_is_in_the_manual():
     for name, command in commands.commands.items():
         assert f"`islands {name}" in (ROOT / "docs/commands.md").read_text()
         for option in command.params:
-            assert not isinstance(option, click.Option) or option.opts[0] in manual
+            assert not isinstance(option, click.Option) or option.hidden or option.opts[0] in manual
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

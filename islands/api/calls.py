@@ -1,5 +1,6 @@
 """The two calls that start a search."""
 
+import math
 import os
 import secrets
 from collections.abc import Mapping, Sequence
@@ -7,6 +8,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from engine.errors import InputError
@@ -59,6 +61,7 @@ def run(
     set: Mapping[str, Any] | None = None,
     config: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
     progress: bool | Observer = False,
 ) -> Result:
     """Searches for a program. The options are those of the command `islands run`.
@@ -72,10 +75,19 @@ def run(
     seconds, epochs = limits.seconds(time), limits.whole("--epochs", epochs, 1)
     seconds = limits.DEFAULT_SECONDS if seconds is None and epochs is None else seconds
     seed = limits.whole("--seed", seed, 0)
-    seed = secrets.randbelow(2**32) if seed is None else seed
+    if resume and out is None:
+        raise InputError("--resume needs --out, the directory to start or carry on")
+    with clock.may_compile():
+        earlier = (
+            files.load(Path(out)).checkpoint.plan
+            if out and resume and files.holds_run(Path(out))
+            else None
+        )
+    if seed is None:
+        seed = earlier.seed if earlier else secrets.randbelow(2**32)
     islands = limits.whole("--islands", islands, 1, MAX_ISLANDS)
     check_choice(workers := limits.whole("--workers", workers, 1, MAX_WORKERS), address)
-    if out is not None:
+    if out is not None and not earlier:
         files.require_unused(Path(out))
     named = {"operators": operators, "max_size": max_size, "loss": loss}
     chosen = (read_config(Path(config)) if config else {}) | dict(set or {})
@@ -102,10 +114,13 @@ def run(
     options |= {"decimal": decimal, "encoding": encoding, "sheet": sheet}
     options |= {"stop_at": None if stop_at is None else str(stop_at)}
     arguments = command_arguments(problem, options, ranges, guesses, recipe, chosen)
+    if earlier and out:
+        _require_same(earlier, spec, settings, seed, islands)
+        return _carry_on(Path(out), None, None, None, workers, address, observer, clock)
 
     with ExitStack() as stack:
         clock.load_kernels()
-        length = seconds if observer.may_start_ray else None
+        length = _length(seconds, observer)
         site = stack.enter_context(closing(open_site(workers, address, length, observer.command)))
         islands = islands or _enough_islands(site.workers, settings)
         arrays = files.arrays_of(spec.data)
@@ -145,10 +160,23 @@ def resume(
     progress: bool | Observer = False,
 ) -> Result:
     """Carries on a run: to the end of its budget, or for `time` or `epochs` more."""
-    observer, path = _observer(progress), Path(directory)
+    observer = _observer(progress)
     clock = Clock(observer)
     seconds, epochs = limits.seconds(time), limits.whole("--epochs", epochs, 1)
     check_choice(workers := limits.whole("--workers", workers, 1, MAX_WORKERS), address)
+    return _carry_on(Path(directory), seconds, epochs, stop_at, workers, address, observer, clock)
+
+
+def _carry_on(
+    path: Path,
+    seconds: float | None,
+    epochs: int | None,
+    stop_at: float | str | None,
+    workers: int | None,
+    address: str | None,
+    observer: Observer,
+    clock: Clock,
+) -> Result:
     files.require_run(path)
     with files.writing(path) as writer:
         with clock.may_compile():
@@ -165,8 +193,30 @@ def resume(
         notes.append(f"Resuming {path} after {checkpoint.state.progress.epochs:,} epochs")
         clock.load_kernels()
         left = plan.time and plan.time - checkpoint.charged_seconds
-        with closing(open_site(workers, address, left, observer.command)) as site:
+        with closing(
+            open_site(workers, address, _length(left, observer), observer.command)
+        ) as site:
             return Supervisor(checkpoint, spec, problem, site, writer, observer, clock).run(notes)
+
+
+def _require_same(
+    plan: Plan, spec: Spec, settings: SearchSettings, seed: int, islands: int | None
+) -> None:
+    """A requeued job must be the job that it was."""
+    for what, same in {
+        "other data": plan.data_checksum == files.checksum(files.arrays_of(spec.data)),
+        "other settings": (msgspec.json.encode(plan.kind_settings), plan.settings)
+        == (msgspec.json.encode(spec.settings), settings),
+        "another seed": plan.seed == seed,
+        "another number of islands": islands in (None, plan.islands),
+    }.items():
+        if not same:
+            raise InputError(f"the run in --out was started with {what}; choose another --out")
+
+
+def _length(seconds: float | None, observer: Observer) -> float | None:
+    """How long the run counts as, when it is decided whether to start a Ray."""
+    return math.inf if observer.detached else seconds if observer.may_start_ray else None
 
 
 def _observer(progress: bool | Observer) -> Observer:

@@ -1,6 +1,7 @@
 """Watches over a search: its deadline, its checkpoints and what the user is told."""
 
 import contextlib
+import functools
 import math
 import time
 
@@ -10,6 +11,7 @@ import islands
 from engine.problem import Answer, Problem, Spec
 from engine.programs import unpack
 from islands.api.clock import Clock
+from islands.api.recovery import Recovering
 from islands.api.repeat import repeat_command
 from islands.archipelago.checkpoint import Checkpoint
 from islands.archipelago.coordinator import Terms
@@ -20,6 +22,7 @@ from islands.outputs.directory import Writer
 from islands.outputs.glance import Glance, loss_trail, pool_rows
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
+from islands.outputs.summary import count
 
 TICK = 0.1  # seconds between looks at the search
 SAVE_EVERY = 5.0  # and sooner when there is a better program
@@ -49,11 +52,12 @@ class Supervisor:
 
     def run(self, notes: list[str]) -> Result:
         plan, problem, site = self.plan, self.problem, self.site
-        crew = f"{_count(plan.islands, 'island')} on {_count(site.workers, 'core')}"
+        crew = f"{count(plan.islands, 'island')} on {count(site.workers, 'core')}"
         for line in [f"{crew}, {site.description}", *notes, problem.summary]:
             self.observer.say(line)
         terms = Terms(plan.settings, problem.width, problem.max_size, plan.stop_at, plan.epochs)
-        search = site.search(self.spec, problem, self.before.state, terms)
+        start = functools.partial(site.search, self.spec, problem, terms=terms)
+        search = Recovering(start, self.before.state, self.observer.say)
         self.began = time.perf_counter()
         try:
             with contextlib.closing(search), contextlib.closing(self.observer):
@@ -73,7 +77,7 @@ class Supervisor:
             progress = search.advance(min(TICK, max(self._time_left(), TICK / 100)))
             if progress.stop:
                 return progress.stop
-            if self.observer.stop_requested:
+            if self.observer.stop_requested or (self.writer and self.writer.is_asked_to_stop()):
                 return "requested"
             if progress.epochs and self._time_left() <= 0:
                 return "time"
@@ -162,7 +166,3 @@ class Supervisor:
                 self.writer.save_result(
                     Result(self.result or self._result(self.before, None), **entries)
                 )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -12,6 +12,10 @@ from islands.archipelago.island import Island
 from islands.archipelago.state import Mail, Progress, Report, RunState
 
 
+class LostError(RuntimeError):
+    """A process or a machine died or stopped answering. Starting again may cure it."""
+
+
 class Crew(Protocol):
     """All the islands of a run."""
 

@@ -26,12 +26,17 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     evaluate: Annotated[
         Literal["auto", "tasks"], about("on Ray, send heavy scoring out as tasks, or all scoring")
     ] = "auto"
+    silence: Annotated[
+        float,
+        about("on Ray, seconds with no epoch ending after which islands count as lost", 1, 1e9),
+    ] = 120
     tournament: Annotated[Count, about("programs that compete to be a parent")] = 3
     litter: Annotated[Count, about("children in a row that have the same parents")] = 1
     patience: Annotated[
         Work, about("work per island spent on shrinking a good enough program before stopping")
     ] = 0
     patience_per_size: Annotated[Work, about("and so much more for each unit of its size")] = 0
+    trusted_size: Annotated[int, about("units of size that add no patience", 0)] = 0
 
     lag: Annotated[int, about("epochs that mail takes to arrive", 1, 8)] = 2
     first_epoch: Annotated[
@@ -59,7 +64,6 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     hall_by_score: Annotated[
         bool, about("keep the best score of each size, not the lowest loss, for the front")
     ] = False
-    trusted_size: Annotated[int, about("the size from which `patience_per_size` counts", 0)] = 0
     crown_margin: Annotated[
         Share, about("relative gain in the high score that crowns a superstar")
     ] = 0.02

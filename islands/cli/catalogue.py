@@ -27,4 +27,5 @@ def settings(recipe: str, kind: str, as_json: bool) -> None:
 
     listed = describe(kind, recipe).values()
     document = {s.name: {"default": s.default, "meaning": s.meaning} for s in listed}
-    emit(as_json, document, [f"{s.name} = {as_text(s.default)}\n    {s.meaning}" for s in listed])
+    lines = [f"{s.name} = {as_text(s.default) or '[]'}\n    {s.meaning}" for s in listed]
+    emit(as_json, document, lines)

@@ -24,6 +24,7 @@ for command in (
     searching.resume,
     viewing.status,
     viewing.watch,
+    viewing.stop,
     viewing.show,
     using.predict,
     using.export,

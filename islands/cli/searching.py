@@ -5,15 +5,18 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
 import islands
 from engine.errors import InputError
+from islands.cli.detaching import DETACH, DETACHED, detach
 from islands.cli.options import reading_options
 from islands.cli.printing import emit, json_option
 from islands.outputs.progress import Printer
+from islands.outputs.result import read_result
 from islands.outputs.summary import front_lines, headline
 
 _SIGNALLED = 128  # plus the signal's number is the exit status
@@ -41,6 +44,8 @@ class _Terminal(Printer):
 def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
     for option in (
         json_option,
+        click.option(DETACHED, is_flag=True, hidden=True),
+        click.option(DETACH, is_flag=True, help="Keep going after the terminal closes."),
         click.option("--address", help="Run on Ray: auto, local (a private one) or HOST:PORT."),
         click.option("--workers", type=int, help="Cores to use; 1 stays in this process."),
         click.option("--stop-at", metavar="LOSS", help="The loss that is good enough, or never."),
@@ -72,6 +77,9 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option("--set", multiple=True, metavar="KEY=VALUE", help="Any of `islands settings`.")
 @click.option("--config", metavar="FILE.toml", help="A file of settings.")
 @click.option("--out", metavar="DIR", help="The run directory; by default a new one under runs/.")
+@click.option(
+    "--resume", is_flag=True, help="Start the run in --out, or carry it on if it is there."
+)
 @_shared_options
 def run(as_json: bool, set: tuple[str, ...], **options: Any) -> int:
     """Search for a program.
@@ -95,7 +103,10 @@ def resume(as_json: bool, **options: Any) -> int:
 
 
 def _search(call: str, as_json: bool, **options: Any) -> int:
+    if options.pop("detach"):
+        return _detach(as_json, options)
     terminal = _Terminal()
+    terminal.detached = options.pop("detached")
     given = {name: value for name, value in options.items() if value is not None}
     result = getattr(islands, call)(**given, progress=terminal)
     terminal.say(f"{headline(result)} Saved in {result.directory}")
@@ -104,3 +115,14 @@ def _search(call: str, as_json: bool, **options: Any) -> int:
         terminal.say(f"To carry on: islands resume {shlex.quote(result.directory)}")
     terminal.say(f"To repeat: {result.command}")
     return terminal.status
+
+
+def _detach(as_json: bool, options: dict[str, Any]) -> int:
+    from islands.outputs.directory import fresh_directory
+
+    named = options.get("directory") or options.get("out")
+    stem = Path(options.get("problem") or "formula").stem
+    directory = Path(named) if named else fresh_directory(Path("runs"), stem)
+    if not (status := detach(directory, [] if named else ["--out", str(directory)])):
+        emit(as_json, read_result(directory), [str(directory)])
+    return status

@@ -13,7 +13,9 @@ import psutil
 from engine.errors import InputError
 from engine.problem import Spec
 from islands.archipelago.coordinator import Terms
+from islands.archipelago.search import LostError
 from islands.archipelago.state import Progress, RunState
+from islands.cluster.errors import gist
 from islands.cluster.placement import PRIVATE, allowed_cores
 
 QUIET = {
@@ -51,7 +53,7 @@ class Driver:
             ray.init(address, log_to_driver=False, logging_level="ERROR", **own)
         except Exception as error:
             failure = RuntimeError if private else InputError
-            raise failure(f"cannot use Ray at {address}: {_gist(error)}") from error
+            raise failure(f"cannot use Ray at {address}: {gist(error)}") from error
         self.site = RaySite(workers, "on a private Ray" if private else f"on Ray at {address}")
         return self.site.workers, self.site.description
 
@@ -63,6 +65,9 @@ class Driver:
 
     def snapshot(self) -> RunState:
         return self.search.snapshot()
+
+    def close(self) -> None:
+        self.search.close()
 
 
 def serve() -> None:
@@ -84,17 +89,10 @@ def serve() -> None:
 def _answer(driver: Driver, name: str, arguments: tuple[Any, ...]) -> tuple[Any, Any]:
     try:
         return None, getattr(driver, name)(*arguments)
-    except InputError as error:
-        return InputError, _gist(error)
+    except (InputError, LostError) as error:
+        return InputError if isinstance(error, InputError) else LostError, gist(error)
     except Exception as error:
-        return RuntimeError, _gist(error)
-
-
-def _gist(error: Exception) -> str:
-    """Ray wraps an error in the tracebacks of every process that it passed through."""
-    while isinstance(cause := getattr(error, "cause", None), Exception):
-        error = cause
-    return " ".join(str(error).split()) or type(error).__name__
+        return RuntimeError, gist(error)
 
 
 def _end_descendants() -> None:

@@ -49,11 +49,13 @@ class SiteProxy:
             raise
 
     def call(self, name: str, *arguments: Any) -> Any:
+        self.waiting = True
         try:
             self.connection.send((name, arguments))
             error, value = self.connection.recv()
         except (EOFError, OSError):
             raise RuntimeError("the connection to Ray was lost") from None
+        self.waiting = False
         if error:
             raise error(value)
         return value
@@ -78,7 +80,8 @@ class _SearchProxy:
         return self.site.call("snapshot")
 
     def close(self) -> None:
-        """Closing the site ends the search."""
+        if not self.site.waiting:  # otherwise closing the site ends it
+            self.site.call("close")
 
 
 def _reachable(address: str) -> str:

@@ -41,11 +41,15 @@ def describe(kind: str, recipe: str = DEFAULT_RECIPE) -> dict[str, Setting]:
         field.name: Setting(
             field.name,
             preset.get(field.name, field.default),
-            field.type.extra_json_schema["description"],
+            field.type.extra_json_schema["description"] + _choices(field.type.type),
             field.type.type,
         )
         for field in fields
     }
+
+
+def _choices(kind: Any) -> str:
+    return f" (one of {', '.join(kind.values)})" if hasattr(kind, "values") else ""
 
 
 def resolve(

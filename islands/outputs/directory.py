@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from engine.errors import InputError
 from engine.problem import Problem, Spec
 from islands.archipelago.checkpoint import Checkpoint, NewerFormatError, check, decode, encode
-from islands.outputs.result import LOCK, RESULT, Result
+from islands.outputs.result import LOCK, RESULT, STOP, Result
 
 CHECKPOINT = "checkpoint.msgpack"
 PREVIOUS = "checkpoint.previous.msgpack"
@@ -59,8 +59,12 @@ def fresh_directory(parent: Path, name: str) -> Path:
     return path
 
 
+def holds_run(path: Path) -> bool:
+    return any((path / name).is_file() for name in (CHECKPOINT, PREVIOUS))
+
+
 def require_unused(path: Path) -> None:
-    if any((path / name).exists() for name in (CHECKPOINT, PREVIOUS)):
+    if holds_run(path):
         raise InputError(f"{path} already holds a run; resume it, or choose another --out")
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file; --out takes a directory")
@@ -70,7 +74,7 @@ def require_unused(path: Path) -> None:
 
 
 def require_run(path: Path) -> None:
-    if not any((path / name).is_file() for name in (CHECKPOINT, PREVIOUS)):
+    if not holds_run(path):
         raise InputError(f"{path} is not a run directory: it has no {CHECKPOINT}")
 
 
@@ -115,6 +119,9 @@ class Writer:
         self.path = path
         self.latest_is_good = False
 
+    def is_asked_to_stop(self) -> bool:
+        return (self.path / STOP).exists()
+
     def save_data(self, data: dict[str, Any]) -> None:
         self._write(ARRAYS, lambda file: np.savez(file, **arrays_of(data)))
 
@@ -152,4 +159,5 @@ def writing(path: Path) -> Iterator[Writer]:
     except Timeout:
         raise InputError(f"{path} is in use by a live run") from None
     with lock:
+        (path / STOP).unlink(missing_ok=True)
         yield Writer(path)

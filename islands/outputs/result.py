@@ -10,6 +10,7 @@ from engine.errors import InputError
 
 RESULT = "result.json"
 LOCK = "lock"
+STOP = ".stop"  # an empty file that asks the writer to end the run, from any machine
 
 
 class Result(dict[str, Any]):

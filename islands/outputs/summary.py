@@ -39,11 +39,16 @@ def table(headings: list[str], rows: list[list[str]]) -> list[str]:
     return lines
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def headline(result: dict[str, Any]) -> str:
     state = _STOPS[result["stop"]] if result["state"] == "finished" else result["state"].title()
     cause = f" ({result['error']})" if "error" in result else ""
     return (
-        f"{state}{cause} after {result['epochs']:,} epochs, {result['evaluations']:,} evaluations"
+        f"{state}{cause} after {count(result['epochs'], 'epoch')},"
+        f" {count(result['evaluations'], 'evaluation')}"
         f" and {result['search_seconds']:.3g} s of search."
     )
 

@@ -1,0 +1,47 @@
+"""Runs the same command again in a process that outlives the terminal."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from islands.outputs.result import RESULT, is_locked
+
+LOG = "log.txt"
+DETACH, DETACHED = "--detach", "--detached"
+
+
+def detach(directory: Path, extra: list[str]) -> int:
+    """Waits for the first result, so that a mistake is still reported here. Returns the status."""
+    directory.mkdir(parents=True, exist_ok=True)
+    arguments = [DETACHED if word == DETACH else word for word in sys.argv[1:]]
+    before = _stamp(directory)
+    with (directory / LOG).open("a") as log:
+        start = log.tell()
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "islands", *arguments, *extra],
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    was_live = is_locked(directory)
+    try:
+        while child.poll() is None and (was_live or _stamp(directory) == before):
+            time.sleep(0.05)
+    except KeyboardInterrupt:
+        child.terminate()
+        raise
+    with (directory / LOG).open() as log:
+        log.seek(start)
+        click.echo(log.read(), err=True, nl=False)
+    if child.returncode and not start:
+        (directory / LOG).unlink()
+        if not any(directory.iterdir()):
+            directory.rmdir()
+    return child.returncode or 0
+
+
+def _stamp(directory: Path) -> int | None:
+    return (directory / RESULT).stat().st_mtime_ns if (directory / RESULT).exists() else None
