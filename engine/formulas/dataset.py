@@ -1,6 +1,8 @@
 """The cases of a formula problem, and how losses on them are measured."""
 
+import functools
 import math
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ EXACT = 1e-12  # an RMS error of this share of the target's RMS solves it
 ROUNDING = 1e-13  # and differences below this share mean nothing
 LARGEST_TARGET = 1e140  # its square must be a float, with room to spare
 _ROWS_FOR_COUNTING = 4096
+_ROWS_FOR_DIGITS = 100
 
 
 class Dataset:
@@ -50,6 +53,22 @@ class Dataset:
     def loss_of(self, tree: np.ndarray) -> float:
         self.measure(programs := from_words([tree], len(tree)))
         return float(programs.info["loss"][0])
+
+    @functools.cached_property
+    def resolution(self) -> float:
+        """The squared error that comes from writing the target to so few digits.
+
+        A value with trailing zeros is taken to be as precise as the others. Numbers of one or two
+        digits are more likely counts or classes than rounded.
+        """
+        written = self.table[TARGET, : min(self.rows, _ROWS_FOR_DIGITS)].tolist()
+        numbers = [Decimal(repr(value)).normalize() for value in written if value]
+        digits = max((len(number.as_tuple().digits) for number in numbers), default=0)
+        if digits < 3:
+            return 0.0
+        finest = min(int(number.as_tuple().exponent) for number in numbers)
+        steps = [10.0 ** max(finest, number.adjusted() + 1 - digits) for number in numbers]
+        return float(np.mean(np.square(steps))) / 12
 
     def distinct_rows(self, enough: int) -> int:
         """How many different inputs there are, counted up to `enough`."""

@@ -107,7 +107,7 @@ class Finisher:
             tree = self._simplify(from_tree(tree))[0]
             tolerated = self.good_enough if loss <= self.good_enough else 2 * loss
         shape = from_tree(tree)
-        for form in (spell(shape, exact), shape, from_tree(evolved)):
+        for form in (spell(shape, exact), spell(shape, {}), shape, from_tree(evolved)):
             if self._is_legal(form) and (reached := self.data.loss_of(to_tree(form))) <= tolerated:
                 break
         else:
@@ -120,7 +120,7 @@ class Finisher:
             return loss * (1 + 1e-9 * len(tree))  # the textbook recipes go by loss alone
         shape, has_pole = appraise(tree, self.default.final, desk())
         rows, loss = self.data.rows, loss * POLE_PENALTY if has_pole else loss
-        noise = max(loss * rows / max(rows - free, 1), self.data.rounding)
+        noise = max(loss * rows / max(rows - free, 1), self.data.rounding, self.data.resolution)
         return shape + rows / 2 * math.log(noise / self.data.baseline) - free / 2
 
     def _simplest(self, evolved: np.ndarray, tolerated: float) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 from engine.formulas.evaluate import values_on
 from engine.formulas.expression import Expression, call, constant, to_tree, walk
 from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import ADD, DIV, MUL, NEG, PDIV, POW, SQRT, SQUARE, SUB
+from engine.formulas.operators import ADD, DIV, EXP, MUL, NEG, PDIV, POW, SQRT, SQUARE, SUB
 
 _HIGHEST_DEGREE = 12
 
@@ -64,11 +64,14 @@ def _coefficients(expression: Expression) -> np.ndarray | None:
 
 
 def regroupings(expression: Expression) -> Iterator[Expression]:
-    """Equal formulas in which a factor has moved into or out of a sum that is inside a product.
+    """Equal formulas in which a factor has moved into or out of a sum, or a power into an exp.
 
     One may simplify to something smaller: `3*x/(3*y + 1)` to `x/(y + 1/3)`.
     """
     code, children, _ = expression
+    if code in (SQUARE, SQRT, POW) and children[0].code == EXP:
+        power = children[1] if code == POW else constant(2 if code == SQUARE else 0.5)
+        yield call(EXP, _times(children[0].children[0], power))
     for place, child in enumerate(children):
         changed = list(regroupings(child))
         if child.code in (ADD, SUB) and code in (MUL, DIV, SQUARE, SQRT, POW):

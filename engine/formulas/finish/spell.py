@@ -26,6 +26,8 @@ def spell(expression: Expression, exact: dict[float, Exact]) -> Expression:
     _flatten(expression, above, below)
     coefficient = above.pop(0).value if above[0].code == CONSTANT else 1.0
     top, bottom = _spell_number(abs(coefficient), exact)
+    if above and below and above[-1].code == below[-1].code == SQRT:
+        above[-1] = call(SQRT, call(DIV, *above[-1].children, *below.pop().children))
     above = top + [spell(factor, exact) for factor in above] or [constant(1)]
     below = bottom + [spell(factor, exact) for factor in below]
     if coefficient < 0:

@@ -23,6 +23,7 @@ def search(table, **options):
         "a*exp(-1.37*b/c)",
         "a*b/(c + 0.273)",
         "sqrt(a**2 + b*c)",
+        "1.27*sqrt(a/b)",
         "a*sin(2.71*b) - 0.613*c",
         "7.31*a**0.427*b**1.173",
     ],
@@ -82,6 +83,12 @@ def test_noise_gives_the_law_and_no_more():
         search({"a": A, "b": B, "c": C, "y": A * B / C + 0.05 * NOISE}, epochs=60).best.program
         == "a*b/c"
     )
+
+
+def test_fitting_beyond_the_last_written_digit_earns_nothing():
+    a = np.array([0.387, 0.723, 1, 1.524, 5.203, 9.537])
+    table = {"a": a, "y": [float(f"{value:.4g}") for value in a**1.5]}
+    assert search(table, epochs=80).best.program == "a**1.5"
 
 
 def test_fifty_irrelevant_columns():
