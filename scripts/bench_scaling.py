@@ -1,5 +1,6 @@
 """Steady evaluations a second on two cores, against two independent runs on one core each."""
 
+import argparse
 import json
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ from statistics import median
 import numpy as np
 from harness import COMMAND, report
 
-WARM_UP, SECONDS, REPEATS = 3, 8, 3
+WARM_UP, SECONDS, REPEATS = 3, 16, 3
 RECIPES = {"pools": ["--islands", "4"], "classic": ["--islands", "2", "--recipe", "classic"]}
 
 
@@ -40,20 +41,21 @@ def speed(warm: Path, epochs: int, placements: list[list[str]]) -> float:
 
 
 if __name__ == "__main__":
-    rows = []
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--recipe", choices=RECIPES, default="pools")
+    recipe = parser.parse_args().recipe
     with tempfile.TemporaryDirectory() as scratch:
         rng = np.random.default_rng(0)
         a, b, c, noise = rng.uniform(1, 3, (4, 200))
         table = Path(scratch, "table.csv")
         columns = np.transpose([a, b, c, a * np.sin(b) / c + noise / 10])
         np.savetxt(table, columns, delimiter=",", header="a,b,c,y", comments="")
-        for recipe, options in RECIPES.items():
-            warm = Path(scratch, recipe)
-            steady = ["--set", "first_epoch=1e8", "--seed", "1", "--out", str(warm)]
-            first = outcome(launch("run", str(table), *options, *steady, "--epochs", str(WARM_UP)))
-            epochs = round(SECONDS / 2 * WARM_UP / first["search_seconds"])
-            ways = [["--workers", "1"]] * 2, [["--workers", "2"]], [["--address", "local"]]
-            speeds = [[speed(warm, epochs, way) for way in ways] for _ in range(REPEATS)]
-            alone, threads, ray = map(median, zip(*speeds, strict=True))
-            rows.append([recipe, f"{alone:,.0f}", f"{threads / alone:.0%}", f"{ray / alone:.0%}"])
-    report(["recipe", "two runs, a second", "threads; target 90%", "Ray; target 90%"], rows)
+        warm = Path(scratch, recipe)
+        steady = [*RECIPES[recipe], "--set", "first_epoch=1e8", "--seed", "1", "--out", str(warm)]
+        first = outcome(launch("run", str(table), *steady, "--epochs", str(WARM_UP)))
+        epochs = round(SECONDS / 2 * WARM_UP / first["search_seconds"])
+        ways = [["--workers", "1"]] * 2, [["--workers", "2"]], [["--address", "local"]]
+        speeds = [[speed(warm, epochs, way) for way in ways] for _ in range(REPEATS)]
+    alone, threads, ray = map(median, zip(*speeds, strict=True))
+    row = [recipe, f"{alone:,.0f}", f"{threads / alone:.0%}", f"{ray / alone:.0%}"]
+    report(["recipe", "two runs, a second", "threads; target 90%", "Ray; target 90%"], [row])

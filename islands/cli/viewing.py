@@ -12,7 +12,7 @@ from engine.errors import InputError
 from islands.cli.options import directory_argument
 from islands.cli.printing import emit, json_option
 from islands.outputs.progress import Printer
-from islands.outputs.result import LOCK, STOP, choose_row, is_locked, read_result, rows_of_size
+from islands.outputs.result import STOP, choose_row, is_locked, read_result, rows_of_size
 from islands.outputs.summary import front_lines, headline, table
 from islands.outputs.watch import follow
 
@@ -31,13 +31,11 @@ def status(directory: Path, as_json: bool) -> None:
 @json_option
 def stop(directory: Path, as_json: bool) -> None:
     """Save a checkpoint and end a live run. `islands resume` carries it on."""
-    if not (directory / LOCK).exists() or not is_locked(directory):
-        read_result(directory)  # refuses what is no run
     while is_locked(directory):
         (directory / STOP).touch()
         time.sleep(0.1)
-    (directory / STOP).unlink(missing_ok=True)
     result = read_result(directory)
+    (directory / STOP).unlink(missing_ok=True)
     emit(as_json, result, [headline(result), *front_lines(result)])
 
 

@@ -63,6 +63,8 @@ def _read(directory: Path) -> Result:
 
 
 def is_locked(directory: Path) -> bool:
+    if not (directory / LOCK).exists():
+        return False
     try:
         with FileLock(directory / LOCK, timeout=0):
             return False

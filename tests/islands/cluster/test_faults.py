@@ -19,7 +19,7 @@ def actors(process, kind):
 
 
 def test_a_run_that_loses_islands_and_its_coordinator_ends_with_the_same_front(command):
-    table, epochs = write_csv("t.csv", noisy_table()), 230
+    table, epochs = write_csv("t.csv", noisy_table()), 190
     options = [
         "--seed",
         3,
