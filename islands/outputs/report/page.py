@@ -1,5 +1,6 @@
 """Gathers what the page shows, and fills in its template."""
 
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import jinja2
 import msgspec
 
+from engine.errors import InputError
 from engine.setting import as_text
 from islands.outputs import members
 from islands.outputs.directory import Stored, load
@@ -21,6 +23,11 @@ REPORT = "report.html"
 
 def write_report(directory: Path, size: int | None = None, out: Path | None = None) -> Path:
     result, stored = read_result(directory), load(directory)
+    out = out or directory / REPORT
+    if out.is_dir() or not os.access(out.parent, os.W_OK):
+        raise InputError(
+            f"cannot write {out}; give --out a file in a folder that can be written to"
+        )
     row = choose_row(result, size) if result.front or size is not None else None
     state, settings = stored.checkpoint.state, stored.checkpoint.plan.settings
     records = [
@@ -47,7 +54,6 @@ def write_report(directory: Path, size: int | None = None, out: Path | None = No
         settings=stored.checkpoint.plan.kind_settings | msgspec.structs.asdict(settings),
         **shown,
     )
-    out = out or directory / REPORT
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".report") as scratch:
         (whole := Path(scratch, REPORT)).write_text(page, encoding="utf-8")
         return whole.replace(out)

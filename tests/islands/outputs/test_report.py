@@ -110,7 +110,9 @@ def test_machine_code_is_shown_with_its_picture_at_each_record(opened):
 
 def test_other_memory_is_a_dump(opened):
     islands.run("one", seed=1, epochs=1, guess="MOV R0,#1\nSTRB R0,[0]", out=RUN)
-    assert "0: 01 00" in opened(write_report(RUN)).inner_text("body")
+    assert "0: 01 00" in opened(write_report(RUN, out=Path("one.html"))).inner_text("body")
+    with pytest.raises(islands.InputError, match="cannot write nowhere"):
+        write_report(RUN, out=Path("nowhere/one.html"))
 
 
 @pytest.mark.parametrize(
