@@ -41,6 +41,7 @@ class MachineCodeProblem:
         searched = exercise.searched
         # Cleaning up costs about as much as one run, so with one case it waits for a good result.
         self.tidy = len(searched) > 1
+        self.sampled = len(searched) > settings.sample
 
         values = max(self.examiner.most_asked, 1) * min(settings.sample, len(searched))
         self.least_useful = SAMPLE_SHARE / values / 2  # one right value, less what its size costs
@@ -53,7 +54,7 @@ class MachineCodeProblem:
 
     def _new_era(self, era: int) -> tuple[Deck, Exam]:
         rng = np.random.default_rng(era)
-        style = style_of(era, rng)
+        style = style_of(era, self.sampled, rng)
         return self.dealer.deal(style, rng), self.examiner.exam(style, rng)
 
     def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:

@@ -31,7 +31,7 @@ class Style(NamedTuple):
     shades: int = 8  # niches for programs of one size and build; a power of two
 
 
-_OPEN_EVERY = 7  # eras, starting with the first
+_OPEN_EVERY = 7  # eras
 _SELDOM = 0.05
 CHOICES: dict[str, tuple[float, ...]] = {
     "ceiling": (8, 8, 10, 14),
@@ -51,6 +51,10 @@ CHOICES: dict[str, tuple[float, ...]] = {
 }
 
 
-def style_of(era: int, rng: np.random.Generator) -> Style:
+def style_of(era: int, sampled: bool, rng: np.random.Generator) -> Style:
+    """If programs see only a sample of the cases, the open style comes last and not first.
+
+    Long programs can go on fitting a sample ever better, so that such an era is slow to stall.
+    """
     drawn = {name: options[rng.integers(len(options))] for name, options in CHOICES.items()}
-    return Style(**drawn) if era % _OPEN_EVERY else Style()  # type: ignore[arg-type]
+    return Style(**drawn) if (era + sampled) % _OPEN_EVERY else Style()  # type: ignore[arg-type]
