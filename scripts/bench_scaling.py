@@ -11,7 +11,7 @@ from statistics import median
 import numpy as np
 from harness import COMMAND, report
 
-WARM_UP, SECONDS, REPEATS = 3, 16, 3
+WARM_UP, EDGE, SECONDS, REPEATS = 3, 3, 16, 3
 RECIPES = {"pools": ["--islands", "4"], "classic": ["--islands", "2", "--recipe", "classic"]}
 
 
@@ -24,20 +24,25 @@ def outcome(process: subprocess.Popen) -> dict:
     return json.loads(process.communicate()[0])
 
 
+def steady_speed(directory: Path) -> float:
+    """From the history, leaving out the epochs in which the islands start and run dry."""
+    lines = outcome(launch("show", str(directory), "--history"))["history"]
+    first = next(line for line in lines if line["epoch"] >= WARM_UP + EDGE)
+    last = next(line for line in lines if line["epoch"] >= lines[-1]["epoch"] - EDGE)
+    return (last["evaluations"] - first["evaluations"]) / (last["seconds"] - first["seconds"])
+
+
 def speed(warm: Path, epochs: int, placements: list[list[str]]) -> float:
     """Resumes copies of one run for the same epochs, so that all do exactly the same work."""
-    before = json.loads((warm / "result.json").read_text())
     with tempfile.TemporaryDirectory() as scratch:
         copies = [shutil.copytree(warm, Path(scratch, str(n))) for n in range(len(placements))]
         runs = [
             launch("resume", str(copy), "--epochs", str(epochs), *placement)
             for copy, placement in zip(copies, placements, strict=True)
         ]
-        return sum(
-            (after["evaluations"] - before["evaluations"])
-            / (after["search_seconds"] - before["search_seconds"])
-            for after in map(outcome, runs)
-        )
+        for run in runs:
+            outcome(run)
+        return sum(map(steady_speed, copies))
 
 
 if __name__ == "__main__":

@@ -91,6 +91,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         # A large exact formula may be an approximation, or have a much smaller form.
         "patience_per_size": 1e6,
         "trusted_size": 18,
+        "most_patience": 4e7,
     },
     "classic": {
         **_TEXTBOOK,

@@ -185,7 +185,7 @@ class Coordinator:
                 state.solved_size, state.solved_at = int(good.min()), state.work
             doubtful = max(state.solved_size - self.settings.trusted_size, 0)
             patience = self.settings.patience + self.settings.patience_per_size * doubtful
-            if state.work - state.solved_at >= patience:
+            if state.work - state.solved_at >= min(patience, self.settings.most_patience):
                 return "solved"
         if self.terms.epochs is not None and state.progress.epochs >= self.terms.epochs:
             return "epochs"

@@ -37,6 +37,7 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ] = 0
     patience_per_size: Annotated[Work, about("and so much more for each unit of its size")] = 0
     trusted_size: Annotated[int, about("units of size that add no patience", 0)] = 0
+    most_patience: Annotated[Work, about("the most patience, whatever the size")] = 1e18
 
     lag: Annotated[int, about("epochs that mail takes to arrive", 1, 8)] = 2
     first_epoch: Annotated[

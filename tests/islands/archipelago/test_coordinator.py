@@ -90,6 +90,13 @@ def test_with_patience_it_stops_when_the_solution_has_not_shrunk_for_a_while():
     assert stops(coordinator_for(stop_at=0.0, patience=8000), *finds) == [*[None] * 4, "solved"]
 
 
+@pytest.mark.parametrize(("trusted", "most", "epochs"), [(3, 1e9, 1), (1, 1e9, 3), (1, 4000, 2)])
+def test_a_larger_solution_is_doubted_for_longer_up_to_a_limit(trusted, most, epochs):
+    settings = {"patience_per_size": 4000, "trusted_size": trusted, "most_patience": most}
+    reasons = stops(coordinator_for(stop_at=0.0, **settings), scored(1.0, size=3), None, None)
+    assert reasons.index("solved") + 1 == epochs
+
+
 def test_the_history_stays_bounded_and_spans_the_run():
     coordinator = coordinator_for(restart_after=0)
     for epoch in range(2100):
