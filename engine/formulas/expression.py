@@ -85,3 +85,8 @@ def check_tree(tree: np.ndarray, columns: int) -> None:
         sound = False
     if not sound:
         raise InputError("a stored formula is malformed")
+
+
+def operators_in(expression: Expression) -> int:
+    """Bit i is set if it uses operator i."""
+    return sum({1 << node.code for node in walk(expression) if node.children})

@@ -9,7 +9,7 @@ import numpy as np
 from engine.formulas.dataset import Dataset
 from engine.formulas.default import FINAL_ROWS, DefaultSearch
 from engine.formulas.desk import SIDE, desk
-from engine.formulas.expression import Expression, from_tree, size, to_tree, walk
+from engine.formulas.expression import Expression, from_tree, operators_in, size, to_tree
 from engine.formulas.finish.rewrite import expand, regroupings, round_units, unprotect
 from engine.formulas.finish.snap import Exact, snap
 from engine.formulas.finish.spell import spell
@@ -154,5 +154,4 @@ class Finisher:
         return buffer[:length], places[:count]
 
     def _is_legal(self, form: Expression) -> bool:
-        used = sum({1 << node.code for node in walk(form) if node.children})
-        return size(form) <= self.grammar["max_size"] and not used & ~self.allowed
+        return size(form) <= self.grammar["max_size"] and not operators_in(form) & ~self.allowed

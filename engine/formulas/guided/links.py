@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.formulas.desk import Desk
 from engine.formulas.evaluate import forward
-from engine.formulas.expression import Expression, call, constant, to_tree, variable, walk
+from engine.formulas.expression import Expression, call, constant, operators_in, to_tree, variable
 from engine.formulas.fitted.fit import backward_all
 from engine.formulas.lanes import address_of, assign, dot, lanesum, lanewise
 from engine.formulas.nodes import VARIABLE, Tree, code_of, splice
@@ -64,7 +64,7 @@ _where_usable = lanewise(lambda a, y, w: (abs(y * w) < 1e150).pick(a, 0))
 
 def link_odds(allowed: int) -> np.ndarray:
     """Running totals, over the links that the allowed operators can undo."""
-    uses = [sum({1 << node.code for node in walk(link.undo) if node.children}) for link in LINKS]
+    uses = [operators_in(link.undo) for link in LINKS]
     return np.cumsum(
         [link.odds * (not used & ~allowed) for link, used in zip(LINKS, uses, strict=True)]
     )
