@@ -103,12 +103,13 @@ def run(
             source = hold_out(source, test, seed, reading)
     kind_settings, settings = resolve(source.kind, recipe, chosen)
     _check_islands(islands, settings)
-    spec = Spec(source.kind, source.data | ({"guesses": guesses} if guesses else {}), kind_settings)
+    texts = [read_guess(guess) for guess in guesses]
+    spec = Spec(source.kind, source.data | ({"guesses": texts} if texts else {}), kind_settings)
     with clock.may_compile(), clock.searching():
         built = spec.build()
     stop_loss = limits.stop_loss(stop_at, built.good_enough)
     with clock.may_compile():
-        packed_guesses = _pack_guesses(guesses, built)
+        packed_guesses = _pack_guesses(texts, built)
     options = {"target": target, "columns": columns, "exclude": exclude, "formula": formula}
     options |= {"test": "TEST" if hasattr(test, "items") else test}
     options |= {"decimal": decimal, "encoding": encoding, "sheet": sheet}
@@ -240,7 +241,7 @@ def _enough_islands(workers: int, settings: SearchSettings) -> int:
 
 
 def _pack_guesses(guesses: list[str], problem: Problem) -> bytes:
-    programs = from_words([problem.parse(read_guess(guess)) for guess in guesses], problem.width)
+    programs = from_words([problem.parse(guess) for guess in guesses], problem.width)
     programs.info["id"] = -2 - np.arange(len(guesses))
     programs.info["variation"] = problem.variations.index("guess")
     return pack(programs)

@@ -120,6 +120,12 @@ def test_a_guess_is_fitted_as_it_was_written():
     assert guess["loss"] == pytest.approx(least, rel=1e-5) and "(1 - exp(" in guess["program"]
 
 
+def test_a_guess_may_come_from_a_file(tmp_path):
+    (path := tmp_path / "guess.txt").write_text("2*exp(-a/2)\n")
+    result = search({"a": A, "y": 3 * np.exp(-A)}, guess=str(path), epochs=1)
+    assert result.guesses[0]["program"] == "3*exp(-a)"
+
+
 def test_test_rows_are_scored_and_take_no_part_in_the_search():
     table, other = noisy_table(), noisy_table(50, seed=1)
     result = search(table, test=write_csv("t.csv", dict(reversed(other.items()))), epochs=10)
