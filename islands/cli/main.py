@@ -7,7 +7,7 @@ import click
 
 import islands
 from engine.errors import InputError, unknown
-from islands.cli import catalogue, executing, searching, using, viewing
+from islands.cli import catalogue, executing, resuming, searching, using, viewing
 from islands.outputs.summary import printable
 
 FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -21,7 +21,7 @@ def commands() -> None:
 
 for command in (
     searching.run,
-    searching.resume,
+    resuming.resume,
     viewing.status,
     viewing.watch,
     viewing.stop,

@@ -1,59 +1,11 @@
-"""The commands that search: `run` and `resume`."""
+"""The command `run`."""
 
-import shlex
-import signal
-import sys
-import time
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
-import islands
-from engine.errors import InputError
-from islands.cli.detaching import DETACH, DETACHED, detach
+from islands.cli.launching import search, search_options, settings_from
 from islands.cli.options import reading_options
-from islands.cli.printing import emit, json_option
-from islands.outputs.progress import Printer
-from islands.outputs.result import read_result
-from islands.outputs.summary import front_lines, headline
-
-_SIGNALLED = 128  # plus the signal's number is the exit status
-
-
-class _Terminal(Printer):
-    """Turns the first Ctrl-C or SIGTERM into a request to stop."""
-
-    command = True
-    status = 0
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.began = time.perf_counter()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._on_signal)
-
-    def _on_signal(self, number: int, _: Any) -> None:
-        self.status = self.status or _SIGNALLED + number
-        self.stop_requested = True
-        if not self.searching:
-            sys.exit(self.status)
-
-
-def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
-    for option in (
-        json_option,
-        click.option(DETACHED, is_flag=True, hidden=True),
-        click.option(DETACH, is_flag=True, help="Keep going after the terminal closes."),
-        click.option("--address", help="Run on Ray: auto, local (a private one) or HOST:PORT."),
-        click.option("--workers", type=int, help="Cores to use; 1 stays in this process."),
-        click.option("--stop-at", metavar="LOSS", help="The loss that is good enough, or never."),
-        click.option("--epochs", type=int, help="Limit in work, which repeats exactly."),
-        click.option("--time", metavar="DURATION", help="Limit such as 500ms, 10s, 5m or 8h."),
-    ):
-        command = option(command)
-    return command
 
 
 @click.command()
@@ -80,49 +32,11 @@ def _shared_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option(
     "--resume", is_flag=True, help="Start the run in --out, or carry it on if it is there."
 )
-@_shared_options
+@search_options
 def run(as_json: bool, set: tuple[str, ...], **options: Any) -> int:
     """Search for a program.
 
     PROBLEM is a table (- for standard input), an exercise in a .toml or .py file, or one of
     `islands problems`. With neither --time nor --epochs, the search lasts at most 60 s.
     """
-    for pair in set:
-        if "=" not in pair:
-            raise InputError(f"--set takes KEY=VALUE, not {pair!r}")
-    settings = {key.strip(): value.strip() for key, _, value in (p.partition("=") for p in set)}
-    return _search("run", as_json, set=settings, **options)
-
-
-@click.command()
-@click.argument("directory")
-@_shared_options
-def resume(as_json: bool, **options: Any) -> int:
-    """Finish a run's budget, or go on for --time or --epochs more."""
-    return _search("resume", as_json, **options)
-
-
-def _search(call: str, as_json: bool, **options: Any) -> int:
-    if options.pop("detach"):
-        return _detach(as_json, options)
-    terminal = _Terminal()
-    terminal.detached = options.pop("detached")
-    given = {name: value for name, value in options.items() if value is not None}
-    result = getattr(islands, call)(**given, progress=terminal)
-    terminal.say(f"{headline(result)} Saved in {result.directory}")
-    emit(as_json, result, front_lines(result))
-    if result.stop == "requested":
-        terminal.say(f"To carry on: islands resume {shlex.quote(result.directory)}")
-    terminal.say(f"To repeat: {result.command}")
-    return terminal.status
-
-
-def _detach(as_json: bool, options: dict[str, Any]) -> int:
-    from islands.outputs.directory import fresh_directory
-
-    named = options.get("directory") or options.get("out")
-    stem = Path(options.get("problem") or "formula").stem
-    directory = Path(named) if named else fresh_directory(Path("runs"), stem)
-    if not (status := detach(directory, [] if named else ["--out", str(directory)])):
-        emit(as_json, read_result(directory), [str(directory)])
-    return status
+    return search("run", as_json, set=settings_from(set), **options)

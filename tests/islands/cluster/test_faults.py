@@ -102,3 +102,6 @@ def test_a_requeued_job_starts_its_run_or_carries_it_on():
         islands.run(noisy_table(seed=1), **options)
     with pytest.raises(islands.InputError, match="other settings"):
         islands.run(noisy_table(), operators="add", **options)
+    renamed = {f"new {heading}": column for heading, column in noisy_table().items()}
+    with pytest.raises(islands.InputError, match="other headings"):
+        islands.run(renamed, **options)

@@ -1,0 +1,106 @@
+"""Carries on a run from its directory."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgpack
+import msgspec
+
+from engine.errors import InputError
+from engine.problem import Spec
+from islands.api.clock import Clock
+from islands.api.launch import checked_workers, observer_for, site_for
+from islands.api.supervisor import Supervisor
+from islands.archipelago.checkpoint import Plan
+from islands.archipelago.settings import SearchSettings
+from islands.inputs import limits
+from islands.outputs import directory as files
+from islands.outputs.progress import Observer
+from islands.outputs.result import Result
+
+
+class Reopened(NamedTuple):
+    """A stored run, and the right to change it."""
+
+    stored: files.Stored
+    writer: files.Writer
+
+    @property
+    def plan(self) -> Plan:
+        return self.stored.checkpoint.plan
+
+
+def resume(
+    directory: str | os.PathLike[str],
+    *,
+    time: float | str | None = None,
+    epochs: int | None = None,
+    stop_at: float | str | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    progress: bool | Observer = False,
+) -> Result:
+    """Carries on a run: to the end of its budget, or for `time` or `epochs` more."""
+    observer = observer_for(progress)
+    clock = Clock(observer)
+    seconds, epochs = limits.seconds(time), limits.whole("--epochs", epochs, 1)
+    workers = checked_workers(workers, address)
+    with reopen(Path(directory), clock) as run:
+        checkpoint, plan = run.stored.checkpoint, run.plan
+        if seconds or epochs:
+            plan.time = seconds and checkpoint.charged_seconds + seconds
+            plan.epochs = epochs and checkpoint.state.progress.epochs + epochs
+        if stop_at is not None:
+            plan.stop_at = limits.stop_loss(stop_at, plan.stop_at)
+            plan.arguments += ["--stop-at", str(stop_at)]
+        return carry_on(run, workers, address, observer, clock)
+
+
+@contextmanager
+def reopen(path: Path, clock: Clock) -> Iterator[Reopened]:
+    files.require_run(path)
+    with files.writing(path) as writer:
+        with clock.may_compile():
+            stored = files.load(path)
+        writer.latest_is_good = stored.damage is None
+        yield Reopened(stored, writer)
+
+
+def carry_on(
+    run: Reopened, workers: int | None, address: str | None, observer: Observer, clock: Clock
+) -> Result:
+    stored, checkpoint = run.stored, run.stored.checkpoint
+    notes = [f"{stored.damage}; using the checkpoint before it"] if stored.damage else []
+    notes.append(f"Resuming {run.writer.path} after {checkpoint.state.progress.epochs:,} epochs")
+    clock.load_kernels()
+    left = run.plan.time and run.plan.time - checkpoint.charged_seconds
+    with closing(site_for(workers, address, left, observer)) as site:
+        return Supervisor(
+            checkpoint, stored.spec, stored.problem, site, run.writer, observer, clock
+        ).run(notes)
+
+
+def require_same(
+    plan: Plan, spec: Spec, settings: SearchSettings, seed: int, islands: int | None
+) -> None:
+    """A requeued job must be the job that it was."""
+    arrays = files.arrays_of(spec.data)
+    described = {name: value for name, value in spec.data.items() if name not in arrays}
+    for what, same in {
+        "other data": plan.data_checksum == files.checksum(arrays),
+        "other headings or guesses": _as_stored(plan.data) == _as_stored(described),
+        "other settings": _as_stored([plan.kind_settings, plan.settings])
+        == _as_stored([spec.settings, settings]),
+        "another seed": plan.seed == seed,
+        "another number of islands": islands in (None, plan.islands),
+    }.items():
+        if not same:
+            raise InputError(f"the run in --out was started with {what}; choose another --out")
+
+
+def _as_stored(value: Any) -> bytes:
+    """Tuples and lists are alike, and the order of columns counts."""
+    return msgpack.packb(msgspec.to_builtins(value, builtin_types=(bytes,)))
