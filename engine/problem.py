@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import msgspec
@@ -14,8 +15,15 @@ if TYPE_CHECKING:
 
     from engine.programs import Programs
 
-# Each package has `settings.Settings`, `settings.RECIPES` and `problem.build(data, settings)`.
-KINDS = {"formulas": "engine.formulas", "assembly": "engine.assembly"}
+# Each has `settings.Settings`, `settings.RECIPES` and `problem.build(data, settings, code)`.
+KINDS = {
+    "formulas": "engine.formulas",
+    "fitness": "engine.formulas.fitness",
+    "assembly": "engine.assembly",
+}
+FITNESS = "fitness"  # the name of the user's fitness function among a run's code
+
+Code = dict[str, Callable[..., Any]]
 
 
 class Answer(NamedTuple):
@@ -79,18 +87,23 @@ class Problem(Protocol):
 
 
 class Spec(NamedTuple):
-    """A problem as it is stored and sent to other machines: plain values and arrays."""
+    """A problem as it is stored and sent to other machines: plain values and arrays.
+
+    `code` holds the user's functions by name. It is sent but never stored, so it is empty when a
+    run is only looked at; `data["code"]` has their names and fingerprints.
+    """
 
     kind: str
     data: dict[str, Any]
     settings: dict[str, Any]
+    code: Code = {}  # noqa: RUF012
 
     def build(self) -> Problem:
         try:
             settings = msgspec.convert(self.settings, kind_module(self.kind, "settings").Settings)
         except msgspec.ValidationError as error:
             raise InputError(f"the stored settings are not valid: {error}") from None
-        return kind_module(self.kind, "problem").build(self.data, settings)
+        return kind_module(self.kind, "problem").build(self.data, settings, self.code)
 
 
 def kind_module(kind: str, name: str) -> Any:

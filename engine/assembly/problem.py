@@ -17,7 +17,7 @@ from engine.assembly.settings import Settings
 from engine.assembly.styles import style_of
 from engine.assembly.variation import SPARE_WORDS, VARIATIONS, breed
 from engine.errors import InputError
-from engine.problem import Answer
+from engine.problem import Answer, Code
 from engine.programs import NOBODY, Programs, words
 
 # In units of work.
@@ -31,7 +31,7 @@ class MachineCodeProblem:
     variations = VARIATIONS
     good_enough = 0.0
 
-    def __init__(self, data: dict[str, Any], settings: Settings) -> None:
+    def __init__(self, data: dict[str, Any], settings: Settings, code: Code | None = None) -> None:
         if not any(settings.variation_odds):
             raise InputError("variation_odds cannot all be 0")
         self.exercise = exercise = _narrowed(as_exercise(data), settings.operators)

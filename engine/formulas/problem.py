@@ -23,7 +23,7 @@ from engine.formulas.parse import parse
 from engine.formulas.rate import Scoring, rate
 from engine.formulas.settings import Settings
 from engine.formulas.text import infix
-from engine.problem import Answer
+from engine.problem import Answer, Code
 from engine.programs import Programs, from_words, words
 
 _TYPICAL_NODES = 30
@@ -35,7 +35,7 @@ class FormulaProblem:
     variations = VARIATIONS
     least_useful = 0.0
 
-    def __init__(self, data: dict[str, Any], settings: Settings) -> None:
+    def __init__(self, data: dict[str, Any], settings: Settings, code: Code | None = None) -> None:
         if settings.fit and settings.loss != "squared":
             raise InputError(
                 f"constants are fitted by least squares; {settings.loss} needs fit=false"

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from engine.errors import InputError
 from engine.problem import Problem, Spec
 from engine.programs import from_words, pack
 from islands.api.clock import Clock
-from islands.api.launch import checked_workers, observer_for, site_for
+from islands.api.launch import checked_workers, length_of, observer_for, site_for
+from islands.api.opening import opening_problem_files
 from islands.api.repeat import command_arguments
 from islands.api.resuming import carry_on, reopen, require_same
 from islands.api.supervisor import Supervisor
@@ -22,6 +23,9 @@ from islands.archipelago.coordinator import first_state
 from islands.archipelago.settings import MAX_ISLANDS, SearchSettings
 from islands.archipelago.topology import troop_roles
 from islands.inputs import limits
+from islands.inputs.code import Gatherer
+from islands.inputs.fitness import read_fitness
+from islands.inputs.problem_files import ProblemFile
 from islands.inputs.problems import read_problem
 from islands.inputs.settings import DEFAULT_RECIPE, read_config, resolve
 from islands.inputs.table import Reading
@@ -31,6 +35,7 @@ from islands.outputs.progress import Observer
 from islands.outputs.result import Result
 
 
+@opening_problem_files
 def run(
     problem: Any = None,
     *,
@@ -43,6 +48,8 @@ def run(
     sheet: str | None = None,
     formula: str | None = None,
     range: str | Sequence[str] = (),
+    fitness: str | Callable[..., Any] | None = None,
+    variables: str | Sequence[str] | None = None,
     time: float | str | None = None,
     epochs: int | None = None,
     stop_at: float | str | None = None,
@@ -51,10 +58,10 @@ def run(
     islands: int | None = None,
     workers: int | None = None,
     address: str | None = None,
-    operators: str | Sequence[str] | None = None,
+    operators: str | Sequence[str | Callable[..., float]] | None = None,
     max_size: int | None = None,
     guess: str | Sequence[str] = (),
-    loss: str | None = None,
+    loss: str | Callable[..., float] | None = None,
     set: Mapping[str, Any] | None = None,
     config: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -64,8 +71,8 @@ def run(
     """Searches for a program. The options are those of the command `islands run`.
 
     `problem` may also be a DataFrame or a dictionary of columns, or a function that draws a case
-    of an exercise. Nothing is written unless `out` names a directory, and nothing is printed
-    unless `progress` is true.
+    of an exercise. `fitness`, `loss` and each of `operators` may be a function. Nothing is written
+    unless `out` names a directory, and nothing is printed unless `progress` is true.
     """
     observer = observer_for(progress)
     clock = Clock(observer)
@@ -87,19 +94,27 @@ def run(
         named = {"operators": operators, "max_size": max_size, "loss": loss}
         chosen = (read_config(Path(config)) if config else {}) | dict(set or {})
         chosen |= {name: value for name, value in named.items() if value is not None}
+        preset = problem.settings if isinstance(problem, ProblemFile) else {}
+        code = Gatherer()
         ranges, guesses = _several(range), _several(guess)
 
         reading = Reading(decimal, encoding, sheet)
         with clock.may_compile():
-            source = read_problem(problem, target, columns, exclude, formula, ranges, reading)
+            plain = code.settings(preset | chosen)
+            if fitness is None and variables is None:
+                source = read_problem(problem, target, columns, exclude, formula, ranges, reading)
+            else:
+                tabular = (target, columns, exclude, formula, test, plain.get("loss"))
+                source = read_fitness(problem, code.fitness(fitness), variables, ranges, tabular)
             if test is not None:
                 from islands.inputs.holdout import hold_out
 
                 source = hold_out(source, test, seed, reading)
-        kind_settings, settings = resolve(source.kind, recipe, chosen)
+        kind_settings, settings = resolve(source.kind, recipe, plain)
         _check_islands(islands, settings)
         texts = [read_guess(guess) for guess in guesses]
-        spec = Spec(source.kind, source.data | ({"guesses": texts} if texts else {}), kind_settings)
+        data = source.data | ({"guesses": texts} if texts else {}) | code.record(source.data)
+        spec = Spec(source.kind, data, kind_settings, code.functions)
         with clock.may_compile(), clock.searching():
             built = spec.build()
         stop_loss = limits.stop_loss(stop_at, built.good_enough)
@@ -109,13 +124,16 @@ def run(
         options |= {"test": "TEST" if hasattr(test, "items") else test}
         options |= {"decimal": decimal, "encoding": encoding, "sheet": sheet}
         options |= {"stop_at": None if stop_at is None else str(stop_at)}
+        options |= {"fitness": fitness, "variables": variables}
         arguments = command_arguments(problem, options, ranges, guesses, recipe, chosen)
         if earlier:
             require_same(earlier.plan, spec, settings, seed, islands)
+            earlier = earlier.using(spec, built)
             return carry_on(earlier, workers, address, observer, clock)
 
         clock.load_kernels()
-        site = stack.enter_context(closing(site_for(workers, address, seconds, observer)))
+        length = length_of(spec, seconds)
+        site = stack.enter_context(closing(site_for(workers, address, length, observer)))
         islands = islands or _enough_islands(site.workers, settings)
         arrays = files.arrays_of(spec.data)
         if out is None and observer.command:

@@ -2,6 +2,7 @@
 
 import math
 
+from engine.problem import FITNESS, Spec
 from islands.cluster.placement import Site, check_choice, open_site
 from islands.inputs import limits
 from islands.outputs.progress import Observer, Printer
@@ -18,6 +19,11 @@ def observer_for(progress: bool | Observer) -> Observer:
 def checked_workers(workers: int | None, address: str | None) -> int | None:
     check_choice(workers := limits.whole("--workers", workers, 1, MAX_WORKERS), address)
     return workers
+
+
+def length_of(spec: Spec, seconds: float | None) -> float | None:
+    """Threads cannot share the calls of a Python fitness, so any such run counts as long."""
+    return math.inf if FITNESS in spec.code else seconds
 
 
 def site_for(

@@ -7,6 +7,8 @@ from typing import Any
 
 from engine.setting import as_text
 from islands.archipelago.checkpoint import Plan
+from islands.inputs.code import spelt
+from islands.inputs.problem_files import ProblemFile
 from islands.inputs.settings import DEFAULT_RECIPE
 
 
@@ -20,10 +22,15 @@ def command_arguments(
 ) -> list[str]:
     """A table that came from memory is written as `TABLE`, and a function as `EXERCISE.py`."""
     named = isinstance(problem, str | os.PathLike)
-    pairs = [(name, value) for name, value in options.items() if value is not None]
+    carried = problem.options if isinstance(problem, ProblemFile) else {}
+    pairs = [
+        (name, spelt(name, value))
+        for name, value in options.items()
+        if value is not None and value is not carried.get(name)
+    ]
     pairs += [("range", text) for text in ranges] + [("guess", text) for text in guesses]
     pairs += [("recipe", recipe)] * (recipe != DEFAULT_RECIPE)
-    pairs += [("set", f"{name}={as_text(value)}") for name, value in settings.items()]
+    pairs += [("set", f"{name}={as_text(spelt(name, value))}") for name, value in settings.items()]
     stand_in = "EXERCISE.py" if callable(problem) else "TABLE"
     arguments = [] if problem is None else [os.fspath(problem) if named else stand_in]
     for name, value in pairs:

@@ -10,13 +10,14 @@ import msgpack
 import msgspec
 
 from engine.errors import InputError
-from engine.problem import Spec
+from engine.problem import Problem, Spec
 from islands.api.clock import Clock
-from islands.api.launch import checked_workers, observer_for, site_for
+from islands.api.launch import checked_workers, length_of, observer_for, site_for
 from islands.api.supervisor import Supervisor
 from islands.archipelago.checkpoint import Plan
 from islands.archipelago.settings import SearchSettings
 from islands.inputs import limits
+from islands.inputs.code import recall
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
@@ -32,10 +33,15 @@ class Reopened(NamedTuple):
     def plan(self) -> Plan:
         return self.stored.checkpoint.plan
 
+    def using(self, spec: Spec, problem: Problem) -> "Reopened":
+        """The same run with the user's code, which its directory does not hold."""
+        return self._replace(stored=self.stored._replace(spec=spec, problem=problem))
+
 
 def resume(
     directory: str | os.PathLike[str],
     *,
+    code: Any = (),
     time: float | str | None = None,
     epochs: int | None = None,
     stop_at: float | str | None = None,
@@ -43,7 +49,10 @@ def resume(
     address: str | None = None,
     progress: bool | Observer = False,
 ) -> Result:
-    """Carries on a run: to the end of its budget, or for `time` or `epochs` more."""
+    """Carries on a run: to the end of its budget, or for `time` or `epochs` more.
+
+    A run that uses the user's functions needs them again as `code`: Python files, or functions.
+    """
     observer = observer_for(progress)
     clock = Clock(observer)
     seconds, epochs = limits.seconds(time), limits.whole("--epochs", epochs, 1)
@@ -56,6 +65,10 @@ def resume(
         if stop_at is not None:
             plan.stop_at = limits.stop_loss(stop_at, plan.stop_at)
             plan.arguments += ["--stop-at", str(stop_at)]
+        with clock.may_compile():
+            if functions := recall(plan.data.get("code", {}), code):
+                spec = run.stored.spec._replace(code=functions)
+                run = run.using(spec, spec.build())
         return carry_on(run, workers, address, observer, clock)
 
 
@@ -77,7 +90,7 @@ def carry_on(
     notes.append(f"Resuming {run.writer.path} after {checkpoint.state.progress.epochs:,} epochs")
     clock.load_kernels()
     left = run.plan.time and run.plan.time - checkpoint.charged_seconds
-    with closing(site_for(workers, address, left, observer)) as site:
+    with closing(site_for(workers, address, length_of(stored.spec, left), observer)) as site:
         return Supervisor(
             checkpoint, stored.spec, stored.problem, site, run.writer, observer, clock
         ).run(notes)
@@ -90,6 +103,7 @@ def require_same(
     arrays = files.arrays_of(spec.data)
     described = {name: value for name, value in spec.data.items() if name not in arrays}
     for what, same in {
+        "other code": plan.data.get("code") == spec.data.get("code"),
         "other data": plan.data_checksum == files.checksum(arrays),
         "other headings or guesses": _as_stored(plan.data) == _as_stored(described),
         "other settings": _as_stored([plan.kind_settings, plan.settings])

@@ -19,6 +19,8 @@ from islands.cli.options import reading_options
 @click.option(
     "--range", multiple=True, metavar="X=START:STOP:STEP", help="A variable of --formula."
 )
+@click.option("--fitness", metavar="FILE.py:NAME", help="Your own fitness, in place of PROBLEM.")
+@click.option("--variables", metavar="A,B", help="The arguments of a candidate for --fitness.")
 @click.option("--seed", type=int, help="Drawn and recorded if not given.")
 @click.option("--recipe", metavar="NAME", help="pools (the default), classic, mutant or random.")
 @click.option("--islands", type=int, help="How many; for pools a multiple of four.")
@@ -36,7 +38,8 @@ from islands.cli.options import reading_options
 def run(as_json: bool, set: tuple[str, ...], **options: Any) -> int:
     """Search for a program.
 
-    PROBLEM is a table (- for standard input), an exercise in a .toml or .py file, or one of
-    `islands problems`. With neither --time nor --epochs, the search lasts at most 60 s.
+    PROBLEM is a table (- for standard input), an exercise in a .toml file, a problem in a .py
+    file, or one of `islands problems`. An operator or a loss may be your own function, named as
+    FILE.py:NAME. With neither --time nor --epochs, the search lasts at most 60 s.
     """
     return search("run", as_json, set=settings_from(set), **options)

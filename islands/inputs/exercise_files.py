@@ -1,21 +1,18 @@
 """Finds an exercise: built in, in a TOML file, in a Python file, or given as a function."""
 
 import bisect
-import contextlib
 import functools
 import operator
 import os
-import runpy
-import sys
 import tomllib
-import traceback
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from engine.errors import InputError, unknown
 from islands.inputs.exercise import ENTRIES, MistakeError, Place, exercise_data
 from islands.inputs.exercises import EXERCISES
+from islands.inputs.problem_files import ProblemFile
+from islands.inputs.python_files import run_file, users_code
 from islands.inputs.text import read_text
 
 # What may complete a TOML file that was cut off inside a list or an inline table.
@@ -26,15 +23,17 @@ def read_exercise(exercise: Any, seed: int = 0) -> tuple[str, dict[str, Any]]:
     """Its name and its data. `seed` chooses the cases that are drawn."""
     if callable(exercise):
         code = getattr(exercise, "__code__", None)
-        with _users_code(code.co_filename if code else "the exercise", exercise):
+        with users_code(code.co_filename if code else "the exercise", exercise):
             return getattr(exercise, "__name__", "draw"), exercise_data({"draw": exercise}, seed)
+    if isinstance(exercise, ProblemFile):
+        return exercise.path.stem, _from_python(exercise.path, exercise.names, seed)
     if exercise in EXERCISES:
         return exercise, exercise_data(EXERCISES[exercise].entries, seed)
     path = Path(exercise)
     if path.suffix.lower() == ".toml":
         return path.stem, _from_toml(path)
     if path.suffix.lower() == ".py":
-        return path.stem, _from_python(path, seed)
+        return path.stem, _from_python(path, run_file(path), seed)
     raise unknown("exercise", str(exercise), EXERCISES)
 
 
@@ -69,28 +68,8 @@ def _line_of(place: Place, text: str) -> int:
     return bisect.bisect_left(range(len(lines)), True, key=reaches)
 
 
-def _from_python(path: Path, seed: int) -> dict[str, Any]:
-    read_text(path)  # so that a file which cannot be read is refused like any other
-    with _users_code(os.fspath(path)):
-        names = runpy.run_path(os.fspath(path))
+def _from_python(path: Path, names: dict[str, Any], seed: int) -> dict[str, Any]:
     if not {"draw", "cases"} & names.keys():
         raise InputError(f"{path} must define a function `draw(random)` that returns one case")
-    with _users_code(os.fspath(path), names.get("draw")):
+    with users_code(os.fspath(path), names.get("draw")):
         return exercise_data({key: names[key] for key in ENTRIES if key in names}, seed)
-
-
-@contextlib.contextmanager
-def _users_code(file: str, draw: Callable[..., Any] | None = None) -> Iterator[None]:
-    """Blames an error on the user's line, and keeps what they print off standard output."""
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    except (Exception, SystemExit) as error:
-        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
-        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        if isinstance(error, SyntaxError) and error.filename == file:
-            lines, cause = [error.lineno], error.msg
-        drawing = not isinstance(error, InputError) or getattr(error, "place", ())[:1] == ("draw",)
-        if not lines and drawing and (code := getattr(draw, "__code__", None)):
-            lines = [code.co_firstlineno]
-        raise InputError(f"{file}{f', line {lines[-1]}' if lines else ''}: {cause}") from None

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from engine.errors import InputError, unknown
 from islands.inputs import builtin
 from islands.inputs.exercises import EXERCISES
+from islands.inputs.problem_files import ProblemFile
 from islands.inputs.table import STANDARD_INPUT, Reading, Table, from_mapping, read_table
 
 
@@ -37,6 +38,9 @@ def read_problem(
         if (target, columns, exclude) != (None, None, None):
             raise InputError("--target, --columns and --exclude go with a table, not an exercise")
         return _exercise(problem)
+    if isinstance(problem, ProblemFile):
+        source = read_problem(problem.table, target, columns, exclude, reading=reading)
+        return source._replace(name=problem.path.stem)
     name = "formula"
     if isinstance(problem, str) and problem in builtin.FORMULAS:
         name, formula, ranges = problem, builtin.FORMULAS[problem][0], builtin.FORMULAS[problem][1:]
@@ -62,6 +66,8 @@ def read_problem(
 
 
 def _is_exercise(problem: Any) -> bool:
+    if isinstance(problem, ProblemFile):
+        return problem.is_exercise
     if isinstance(problem, str | os.PathLike):
         return problem in EXERCISES or Path(problem).suffix.lower() in (".toml", ".py")
     return callable(problem)
@@ -70,7 +76,7 @@ def _is_exercise(problem: Any) -> bool:
 def _exercise(problem: Any) -> Source:
     from islands.inputs.exercise_files import read_exercise
 
-    if not (callable(problem) or problem in EXERCISES):
+    if not (callable(problem) or isinstance(problem, ProblemFile) or problem in EXERCISES):
         _existing(Path(problem))
     name, data = read_exercise(problem)
     searched = len(data["cases"]) - data["fresh"]

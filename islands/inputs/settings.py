@@ -14,6 +14,7 @@ from engine.errors import InputError, unknown
 from engine.problem import kind_module
 from engine.setting import as_text
 from islands.archipelago.settings import SearchSettings
+from islands.inputs.code import anchored
 
 DEFAULT_RECIPE = "pools"
 
@@ -69,9 +70,10 @@ def resolve(
 
 def read_config(path: str | Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"cannot read the settings file {path}: {error}") from None
+    return anchored(settings, Path(path).parent)
 
 
 def _shape(setting: Setting, value: Any) -> Any:
