@@ -8,15 +8,17 @@ from engine.errors import InputError
 if TYPE_CHECKING:
     from islands.api import resume, run
     from islands.api.estimator import SymbolicRegressor
+    from islands.api.fitting import fit
     from islands.outputs.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Result", "SymbolicRegressor", "resume", "run"]
+__all__ = ["InputError", "Result", "SymbolicRegressor", "fit", "resume", "run"]
 
 # Imported on first use, so that commands which only read a run start quickly.
 _HOMES = {
     "run": "islands.api",
     "resume": "islands.api",
+    "fit": "islands.api.fitting",
     "Result": "islands.outputs.result",
     "SymbolicRegressor": "islands.api.estimator",
 }

@@ -7,7 +7,7 @@ import click
 
 import islands
 from engine.errors import InputError, unknown
-from islands.cli import catalogue, executing, resuming, searching, using, viewing
+from islands.cli import catalogue, executing, fitting, resuming, searching, using, viewing
 from islands.outputs.summary import printable
 
 FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -29,6 +29,7 @@ for command in (
     using.predict,
     using.export,
     using.report,
+    fitting.fit,
     executing.execute,
     catalogue.problems,
     catalogue.settings,

@@ -1,35 +1,37 @@
 """Rows that are kept out of searching and recommending, to test the answer on."""
 
 import os
-from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from engine.errors import InputError, unknown
+from engine.errors import InputError
 from engine.formulas.cases import TARGET, WEIGHT, lay_out
+from islands.inputs.classes import encode
+from islands.inputs.matching import match
+from islands.inputs.opening import open_table
 from islands.inputs.problems import Source
-from islands.inputs.table import Reading, Table, from_mapping, read_table
+from islands.inputs.regression import cases_of
+from islands.inputs.table import Reading, Table
 
 
 def hold_out(source: Source, test: Any, seed: int, reading: Reading) -> Source:
     """`test` is a share of the rows, drawn by the seed, or another table with the same headings."""
     if "table" not in source.data:
         raise InputError("--test goes with a table, not an exercise")
-    data = dict(source.data)
-    if hasattr(test, "items"):
-        kept = _matching(from_mapping(test, reading), data)
-    elif isinstance(test, os.PathLike) or (isinstance(test, str) and not _is_number(test)):
-        kept = _matching(read_table(Path(test), reading), data)
+    data, skipped = dict(source.data), list[str]()
+    named = isinstance(test, os.PathLike) or (isinstance(test, str) and not _is_number(test))
+    if named or hasattr(test, "items"):
+        data["test"], data["test_rows"], skipped = _cases(open_table(test, reading)[1], data)
     else:
         cases = data["table"][:, : data["rows"]]
         is_test = _draw(float(test), data["rows"], seed)
-        kept, data["table"] = cases[:, is_test], _laid_out(cases[:, ~is_test])
-        data["rows"] -= kept.shape[1]
-    data |= {"test": _laid_out(kept), "test_rows": kept.shape[1]}
-    note = f"Searching on {data['rows']:,} rows, and testing on {data['test_rows']:,} others"
-    return source._replace(data=data, notes=[*source.notes, note])
+        data["test"], data["table"] = _laid_out(cases[:, is_test]), _laid_out(cases[:, ~is_test])
+        data["test_rows"] = int(is_test.sum())
+        data["rows"] -= data["test_rows"]
+    notes = [f"In the test table: {line}" for line in skipped]
+    notes.append(f"Searching on {data['rows']:,} rows, and testing on {data['test_rows']:,} others")
+    return source._replace(data=data, notes=[*source.notes, *notes])
 
 
 def _is_number(text: str) -> bool:
@@ -49,18 +51,14 @@ def _draw(share: float, rows: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(rows) < count
 
 
-def _matching(table: Table, data: dict[str, Any]) -> np.ndarray:
-    """The complete rows of the columns that the run uses. Like headings are matched in order."""
-    taken: Counter[str] = Counter()
-    columns = []
-    for heading in [*data["variables"].values(), data["target"]]:
-        alike = [column for column in table.columns if column.heading == heading]
-        if len(alike) <= taken[heading]:
-            error = unknown("column", heading, [column.heading for column in table.columns])
-            raise InputError(f"in the test table: {error}")
-        columns.append(alike[taken[heading]].numbers())
-        taken[heading] += 1
-    cases = np.array([*columns, np.ones(len(columns[0]))])
-    if not (complete := np.isfinite(cases).all(axis=0)).any():
-        raise InputError("the test table has no complete row")
-    return cases[:, complete]
+def _cases(table: Table, data: dict[str, Any]) -> tuple[np.ndarray, int, list[str]]:
+    """The complete rows of the columns that the run uses."""
+    inputs, weights = list(data["variables"].values()), data.get("sigma", data.get("weights"))
+    try:
+        used = match(table, inputs, data["target"], range(len(inputs) + 1))
+        if "classes" in data:
+            used[-1] = encode(used[-1], data["classes"])
+        weighing = None if weights is None else match(table, [], weights, [0])[0]
+        return cases_of(used, weighing, least=1)
+    except InputError as error:
+        raise InputError(f"in the test table: {error}") from None

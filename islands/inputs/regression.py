@@ -1,6 +1,7 @@
 """Turns a table, or a known formula, into the cases of a formula problem."""
 
 import math
+import shlex
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
@@ -11,37 +12,77 @@ from engine.errors import InputError
 from engine.formulas.cases import MAX_COLUMNS, lay_out
 from engine.formulas.evaluate import predict
 from engine.formulas.parse import parse, variable_names
-from islands.inputs.roles import Names, assign, listed
+from islands.inputs.classes import classes_note, with_classes
+from islands.inputs.measures import Measures
+from islands.inputs.roles import Names, Roles, assign, find, listed
 from islands.inputs.table import Column, Table
+from islands.inputs.units import read_units
+from islands.inputs.weights import counted_rows, heading_of
 
 MAX_GRID = 10_000_000
 
 
 def from_columns(
-    table: Table, target: str | None, columns: Names, exclude: Names
+    table: Table,
+    target: str | None,
+    columns: Names,
+    exclude: Names,
+    measures: Measures | None = None,
 ) -> tuple[dict[str, Any], list[str]]:
-    """A formula problem's data, and lines that say which rows and columns are in it."""
-    roles = assign(table.columns, target, columns, exclude)
+    """A formula problem's data, and lines that say which rows and columns are in it.
+
+    Weights or uncertainties are laid out as they are given; `weights.weigh` comes after this.
+    """
+    measures, data, remarks = measures or Measures(), dict[str, Any](), []
+    weights = heading_of(measures.weights, measures.sigma)
+    if measures.yes_no:
+        taken = [columns, exclude, None if weights is None else [weights]]
+        barred = {place for names in taken for place in find(table.columns, names, numeric=False)}
+        table, target, data["classes"] = with_classes(table, target, barred)
+        remarks.append(classes_note(target, data["classes"]))
+    roles = assign(table.columns, target, columns, exclude, weights)
     if (count := len(roles.inputs)) > MAX_COLUMNS:
         raise InputError(f"{count:,} input columns are more than the limit of {MAX_COLUMNS:,}")
     used = [table.columns[place] for place in [*roles.inputs, roles.target]]
-    values = [column.numbers() for column in used]
-    usable, skipped = _complete_rows(used)
-    if (rows := int(usable.sum())) < 2:
-        cause = f". {skipped[0]}" if skipped else ""
-        raise InputError(f"a formula needs at least 2 complete rows, and there are {rows}{cause}")
-    weights = 1.0 if table.weights is None else table.weights[usable]
+    weighing = None if roles.weights is None else table.columns[roles.weights]
+    data["table"], data["rows"], skipped = cases_of(used, weighing, least=2)
     *headings, goal = (column.heading for column in used)
-    notes = [f"{rows:,} rows; explaining {goal} by {listed(headings)}", *table.notes, *skipped]
-    if roles.left_out:
-        notes.append(f"Columns left out: {listed(roles.left_out)}")
-    data = {
-        "table": _laid_out(values, usable, weights),
-        "rows": rows,
-        "variables": dict(zip(variable_names(headings), headings, strict=True)),
-        "target": goal,
-    }
-    return data, notes
+    data |= {"variables": dict(zip(variable_names(headings), headings, strict=True))}
+    data |= {"target": goal}
+    if weighing:
+        data["weights" if measures.sigma is None else "sigma"] = weighing.heading
+    if measures.units:
+        every = [column.heading for column in table.columns]
+        data["units"], lines = read_units(measures.units, every, [*roles.inputs, roles.target])
+        remarks += lines
+    summary = f"{data['rows']:,} rows; explaining {goal} by {listed(headings)}"
+    return data, [summary, *table.notes, *skipped, *_role_notes(roles, data), *remarks]
+
+
+def _role_notes(roles: Roles, data: dict[str, Any]) -> list[str]:
+    notes = [f"Columns left out: {listed(roles.left_out)}"] * bool(roles.left_out)
+    if "sigma" in data:
+        notes.append(f"Errors are measured against the uncertainties in {data['sigma']}")
+    elif "weights" in data:
+        notes.append(f"Rows are weighted by {data['weights']}")
+    elif roles.unused_sigma:
+        notes.append(f"To use the uncertainties, add --sigma {shlex.quote(roles.unused_sigma)}")
+    return notes
+
+
+def cases_of(
+    used: list[Column], weighing: Column | None, least: int
+) -> tuple[np.ndarray, int, list[str]]:
+    """The inputs and the target laid out, the number of rows, and lines about those skipped."""
+    usable, skipped = _complete_rows([*used, weighing] if weighing else used)
+    if weighing:
+        usable, weightless = counted_rows(weighing, usable)
+        skipped += weightless
+    if (rows := int(usable.sum())) < least:
+        wanted = f"at least {least} complete rows" if least > 1 else "a complete row"
+        raise InputError(". ".join([f"a formula needs {wanted}, and there are {rows}", *skipped]))
+    weights = weighing.numbers()[usable] if weighing else 1.0
+    return _laid_out([column.numbers() for column in used], usable, weights), rows, skipped
 
 
 def _laid_out(values: list[np.ndarray], usable: np.ndarray, weights: Any) -> np.ndarray:

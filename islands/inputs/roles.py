@@ -20,21 +20,28 @@ _ERROR = re.compile(
 _HINT = re.compile(r"sd|sem?|sig|delta|[sdeuδ]")
 _LONGEST_HEADING = 80
 _LISTED = 12
+_UNCERTAINTY, _UNNAMED_OWNER = "the uncertainty of ", "another column"
 
 
 class Roles(NamedTuple):
     inputs: list[int]
     target: int
     left_out: list[str]
+    weights: int | None  # the column of weights or uncertainties
+    unused_sigma: str | None  # the heading of one that looks like the target's uncertainty
 
 
-def assign(table: list[Column], target: str | None, columns: Names, exclude: Names) -> Roles:
-    inputs, excluded = _find(table, columns), set(_find(table, exclude, numeric=False))
-    goals = [] if target is None else _find(table, [target])
-    if len(goals) > 1:
-        raise InputError(f"{len(goals)} columns are named {target!r}; rename the target")
+def assign(
+    table: list[Column], target: str | None, columns: Names, exclude: Names, weights: str | None
+) -> Roles:
+    inputs, excluded = find(table, columns), set(find(table, exclude, numeric=False))
+    goals, weighing = _only(table, target), _only(table, weights)
+    if set(weighing) & {*goals, *inputs}:
+        raise InputError(f"{weights!r} weighs the rows, so it cannot be the target or an input")
     reasons = _unfit(table) | dict.fromkeys(excluded, "excluded")
-    offered = [place for place in range(len(table)) if place not in reasons]
+    offered = [
+        place for place in range(len(table)) if place not in reasons and place not in weighing
+    ]
     goals = goals or [place for place in offered if place not in inputs]
     if not goals:
         raise InputError(f"no column of numbers is left to be the target{_why(table, reasons)}")
@@ -51,8 +58,18 @@ def assign(table: list[Column], target: str | None, columns: Names, exclude: Nam
         raise InputError(
             f"no column of numbers is left to explain {heading!r}{_why(table, reasons)}"
         )
-    unused = sorted(set(range(len(table))) - {goal, *inputs})
-    return Roles(inputs, goal, [_entry(table[p], reasons.get(p, "not chosen")) for p in unused])
+    unused = sorted(set(range(len(table))) - {goal, *inputs, *weighing})
+    left_out = [_entry(table[place], reasons.get(place, "not chosen")) for place in unused]
+    of_target = [_UNCERTAINTY + owner for owner in (table[goal].heading, _UNNAMED_OWNER)]
+    sigmas = (table[place].heading for place in unused if reasons.get(place) in of_target)
+    return Roles(inputs, goal, left_out, next(iter(weighing), None), next(sigmas, None))
+
+
+def _only(table: list[Column], heading: str | None) -> list[int]:
+    places = [] if heading is None else find(table, [heading])
+    if len(places) > 1:
+        raise InputError(f"{len(places)} columns are named {heading!r}; rename the one you mean")
+    return places
 
 
 def listed(names: Sequence[str]) -> str:
@@ -83,7 +100,7 @@ def _unfit(table: list[Column]) -> dict[int, str]:
     by_stem = {_stem(column.heading): column for column in numeric.values()}
     for place, column in numeric.items():
         if owner := _uncertainty_of(column, by_stem):
-            reasons[place] = f"the uncertainty of {owner}"
+            reasons[place] = _UNCERTAINTY + owner
     return reasons
 
 
@@ -110,7 +127,7 @@ def _uncertainty_of(column: Column, by_stem: dict[str, Column]) -> str | None:
             ):
                 return owner.heading
     bare = re.fullmatch(r"err(?:or)?|unc(?:ertainty)?|stderr|±", stem)
-    return "another column" if bare and len(by_stem) > 2 and np.nanmin(values) >= 0 else None
+    return _UNNAMED_OWNER if bare and len(by_stem) > 2 and np.nanmin(values) >= 0 else None
 
 
 def _looks_like_error(values: np.ndarray, owner: Column) -> bool:
@@ -128,7 +145,7 @@ def _has_numbers(column: Column) -> bool:
     return column.values is not None and (bool(column.flaw) or not np.isnan(column.values).all())
 
 
-def _find(table: list[Column], names: Names, numeric: bool = True) -> list[int]:
+def find(table: list[Column], names: Names, numeric: bool = True) -> list[int]:
     headings = [column.heading for column in table]
     if isinstance(names, str):
         names = [names] if names in headings else [name.strip() for name in names.split(",")]

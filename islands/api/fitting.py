@@ -1,0 +1,142 @@
+"""The call that fits a given formula."""
+
+import contextlib
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from engine.errors import InputError, unknown
+from engine.formulas.cases import TARGET, WEIGHT
+from engine.formulas.dataset import EXACT, LARGEST_TARGET
+from engine.formulas.expression import from_tree
+from engine.formulas.parse import MAX_TEXT, variable_names
+from engine.formulas.text import infix
+from islands.api.clock import Clock
+from islands.api.launch import observer_for
+from islands.fitting.descent import Point
+from islands.fitting.model import Model, as_python, names_in
+from islands.fitting.multistart import best_fit
+from islands.fitting.uncertainty import uncertainty
+from islands.inputs import limits
+from islands.inputs.matching import spellings
+from islands.inputs.measures import Measures
+from islands.inputs.opening import open_table
+from islands.inputs.pairs import Pairs, read_pairs
+from islands.inputs.regression import from_columns
+from islands.inputs.roles import listed
+from islands.inputs.table import Reading, Table
+from islands.inputs.weights import weigh
+from islands.outputs.progress import Observer
+from islands.outputs.result import Result
+
+
+def fit(
+    table: Any,
+    formula: str,
+    *,
+    start: Pairs = None,
+    target: str | None = None,
+    weights: str | None = None,
+    sigma: str | None = None,
+    units: Pairs = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    seed: int = 0,
+    progress: bool | Observer = False,
+) -> Result:
+    """Fits the names in `formula` that are no columns of `table`, by least squares.
+
+    The options are those of the command `islands fit`. `table` may also be a DataFrame or a
+    dictionary of columns, and `start` and `units` may be dictionaries.
+    """
+    if not isinstance(formula, str) or len(formula) > MAX_TEXT:
+        raise InputError("the formula to fit must be a line of text, such as 'a*exp(-t/b)'")
+    seed, text = limits.whole("--seed", seed, 0) or 0, as_python(formula)
+    given = open_table(table, Reading(decimal, encoding, sheet))[1]
+    variables, constants = _sorted_names(text, given)
+    headings = [given.columns[place].heading for place in variables.values()]
+    data, notes = from_columns(given, target, headings, None, Measures(weights, sigma, units))
+    weigh(data, "squared")
+    inputs = _input_names(given, variables, list(data["variables"].values()))
+    model = Model(text, inputs, constants)
+    if data["rows"] < len(constants):
+        raise InputError(f"{data['rows']} rows are too few to fit {len(constants)} constants")
+    if not 1 / LARGEST_TARGET < (abs(data["table"][TARGET]).max() or 1) < LARGEST_TARGET:
+        raise InputError("the target is too large or too small; rescale it to within 1e±140")
+    starts = _starts(start, constants)
+    observer = observer_for(progress)
+    for note in notes:
+        observer.say(note)
+    with Clock(observer).may_compile():
+        point = best_fit(model, data["table"], data["rows"], starts, seed)
+    return Result(
+        formula=formula,
+        program=infix(from_tree(model.tree(point.constants)), inputs),
+        variables=dict(zip(inputs, data["variables"].values(), strict=True)),
+        **{name: data[name] for name in ("target", "rows", "weights", "sigma") if name in data},
+        **_findings(model, point, data),
+    )
+
+
+def _sorted_names(text: str, table: Table) -> tuple[dict[str, int], list[str]]:
+    """The place of the column that each variable stands for, and the names of the constants."""
+    headings = [column.heading for column in table.columns]
+    known, names = spellings(headings), names_in(text)
+    variables = {name: known[name] for name in names if name in known}
+    constants = [name for name in names if name not in known]
+    if not constants:
+        raise InputError("the formula has no constant to fit; name one, as in 'a*x + b'")
+    if not variables and len(constants) > 1:
+        raise InputError(
+            f"the formula names no column; they are {listed(variable_names(headings))}"
+        )
+    if len(set(variables.values())) < len(variables):
+        raise InputError("the formula calls one column by two names")
+    return variables, constants
+
+
+def _input_names(table: Table, variables: Mapping[str, int], inputs: list[str]) -> list[str]:
+    """What the formula calls each input. Columns that share a heading are all among them."""
+    headings = [column.heading for column in table.columns]
+    names = dict(enumerate(variable_names(headings))) | {p: n for n, p in variables.items()}
+    places = {heading: [p for p, h in enumerate(headings) if h == heading] for heading in inputs}
+    return [names[places[heading].pop(0)] for heading in inputs]
+
+
+def _starts(start: Pairs, constants: Sequence[str]) -> np.ndarray:
+    values = np.full(len(constants), np.nan)
+    for key, value in read_pairs("--start", start).items():
+        if (name := as_python(key)) not in constants:
+            raise unknown("constant", key, constants)
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            values[constants.index(name)] = float(value)
+        if not math.isfinite(values[constants.index(name)]):
+            raise InputError(f"{key} must start at a finite number, not {str(value)[:40]!r}")
+    return values
+
+
+def _findings(model: Model, point: Point, data: dict[str, Any]) -> dict[str, Any]:
+    table, rows, names = data["table"], data["rows"], model.names
+    triangle, squares = model.triangle(point.constants, list(range(len(names))), table)
+    spread = uncertainty(triangle[:, :-1])
+    freedom = rows - spread.rank
+    # Uncertainties fix the scale of the errors; without them the scatter about the fit does.
+    variance = 1.0 if "sigma" in data else squares / freedom if freedom else math.nan
+    errors = spread.errors * math.sqrt(variance)
+    return {
+        "constants": [
+            Result(name=name, value=value, error=error if math.isfinite(error) else None)
+            for name, value, error in zip(
+                names, point.constants.tolist(), errors.tolist(), strict=True
+            )
+        ],
+        "loss": squares / rows,
+        **({"chi_squared": squares} if "sigma" in data else {}),
+        "degrees_of_freedom": freedom,
+        "exact": bool(squares <= EXACT**2 * np.sum((table[TARGET] * table[WEIGHT]) ** 2)),
+        "undetermined": [[names[each] for each in group] for group in spread.open_groups],
+        "converged": bool(point.settled),
+    }

@@ -1,0 +1,93 @@
+"""Finds the best fit from many starts, on a sample of the rows, and finishes it on all."""
+
+import math
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.formulas.cases import TARGET, WEIGHT, lay_out
+from engine.formulas.dataset import ROUNDING
+from islands.fitting.descent import Point, descend, project
+from islands.fitting.model import Model
+from islands.fitting.starts import Starts
+
+_SAMPLE_ROWS = 1024
+_DRAWS, _DESCENTS = 120, 4  # in a round: the best of the starts are followed downhill
+_LEAST_ROUNDS, _ROUNDS_PER_CONSTANT = 4, 3
+_ROUGH, _FINE = (60, 1e-9), (1000, 1e-15)  # steps, and the gain at which they end
+_TIE = 1e-7  # errors that differ by less than this share are the same
+_FINALISTS = 3
+
+
+def best_fit(model: Model, table: np.ndarray, rows: int, given: np.ndarray, seed: int) -> Point:
+    """`given` holds the user's starting values, and NaN for those to be drawn."""
+    rng = np.random.default_rng(seed)
+    missing = [each for each in model.nonlinear if np.isnan(given[each])]
+    with np.errstate(all="ignore"):
+        starts = [np.nan_to_num(given)]
+        if missing:
+            starts = _explore(model, *_sample(table, rows, rng), given, missing, rng)
+        for start in starts:
+            if (point := descend(model, start, table, *_FINE)).error < math.inf:
+                return point
+    tried = "any starting values tried; give some" if missing else "the starting values"
+    raise InputError(f"the formula is not finite on every row for {tried}")
+
+
+def _sample(table: np.ndarray, rows: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+    """It has each column's extremes, where a formula is likeliest to leave its domain."""
+    if rows <= _SAMPLE_ROWS:
+        return table, rows
+    cases = table[:WEIGHT, :rows]
+    drawn = rng.choice(rows, _SAMPLE_ROWS, replace=False)
+    sample = table[:, np.unique([*drawn, *cases.argmin(axis=1), *cases.argmax(axis=1)])]
+    return lay_out(sample[:TARGET], sample[TARGET], sample[WEIGHT]), sample.shape[1]
+
+
+def _explore(
+    model: Model,
+    table: np.ndarray,
+    rows: int,
+    given: np.ndarray,
+    missing: list[int],
+    rng: np.random.Generator,
+) -> list[np.ndarray]:
+    """The best fits, best first. Every other round keeps part of the best so far."""
+    starts, found = Starts(model, table, rows, rng), list[Point]()
+    rounding = ROUNDING**2 * np.sum((table[TARGET] * table[WEIGHT]) ** 2)
+    for turn in range(_LEAST_ROUNDS + _ROUNDS_PER_CONSTANT * len(missing)):
+        points = []
+        for _ in range(_DRAWS):
+            kept = given.copy()
+            if found and turn % 2 and len(missing) > 1:
+                kept = found[0].constants.copy()
+                kept[rng.permutation(missing)[: rng.integers(1, len(missing) + 1)]] = np.nan
+            points.append(project(model, starts.draw(kept), table))
+        points = sorted((p for p in points if p.error < math.inf), key=lambda p: p.error)
+        # The best starts may all lie on one plateau, so some lesser ones get a chance too.
+        chosen = points[:_DESCENTS] + points[_DESCENTS :: _DRAWS // _DESCENTS]
+        found += [descend(model, point.constants, table, *_ROUGH) for point in chosen]
+        found.sort(key=lambda point: point.error)
+    if not found:
+        return []
+    limit = found[0].error * (1 + _TIE) + rounding
+    tied = [_plainest(model, p.constants, missing, table, limit) for p in found if p.error <= limit]
+    # Of equal fits the one with the smallest constants, such as the lowest of aliased frequencies.
+    tied.sort(key=lambda values: (np.sum(values < 0), np.log1p(abs(values[missing])).sum()))
+    return tied[:1] + [point.constants for point in found[:_FINALISTS]]
+
+
+def _plainest(
+    model: Model, constants: np.ndarray, missing: list[int], table: np.ndarray, limit: float
+) -> np.ndarray:
+    """A width is made positive and a phase is brought within a turn, if the fit stays as good."""
+    for each in missing:
+        value = constants[each]
+        for plainer in (math.remainder(value, 2 * math.pi), abs(value)):
+            if plainer != value:
+                trial = constants.copy()
+                trial[each] = plainer
+                if (point := project(model, trial, table)).error <= limit:
+                    constants = point.constants
+                    break
+    return constants

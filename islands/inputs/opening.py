@@ -1,0 +1,28 @@
+"""A table from wherever the user has it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from engine.errors import InputError, unknown
+from islands.inputs.table import STANDARD_INPUT, Reading, Table, from_mapping, read_table
+
+
+def open_table(source: Any, reading: Reading | None) -> tuple[str, Table]:
+    """A short name for it, and the table."""
+    if isinstance(source, str) and source == STANDARD_INPUT:
+        return "table", read_table(source, reading)
+    if isinstance(source, str | os.PathLike):
+        return Path(source).stem, read_table(existing(Path(source)), reading)
+    if isinstance(source, Table):
+        return "table", source
+    if hasattr(source, "items"):
+        return "table", from_mapping(source, reading)
+    raise InputError("a table is a path, a DataFrame or a dictionary of columns")
+
+
+def existing(path: Path) -> Path:
+    if path.exists():
+        return path
+    files = [str(file) for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
+    raise unknown("file", str(path), files)

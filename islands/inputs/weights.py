@@ -1,0 +1,51 @@
+"""Rows that count more or less, by a column of weights or of uncertainties."""
+
+from typing import Any
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.formulas.cases import WEIGHT
+from engine.formulas.dataset import LARGEST_TARGET
+from islands.inputs.table import Column
+
+# The engine multiplies a row's loss by the square of its WEIGHT. These powers of an uncertainty
+# make the loss that of the error in units of the uncertainty.
+_SIGMA_POWERS = {"squared": -1.0, "huber": -1.0, "absolute": -0.5}
+
+
+def heading_of(weights: str | None, sigma: str | None) -> str | None:
+    if weights is not None and sigma is not None:
+        raise InputError("give --weights or --sigma, not both")
+    return sigma if weights is None else weights
+
+
+def counted_rows(column: Column, usable: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Which of the usable rows have a weight or an uncertainty above 0, and a line if not all."""
+    values = column.numbers()
+    if (negative := usable & (values < 0)).any():
+        raise InputError(
+            f"weights and uncertainties cannot be negative, and {column.heading!r}"
+            f" holds {values[negative][0]:g}"
+        )
+    count = np.count_nonzero(usable & (values == 0))
+    line = f"Rows skipped for a 0 in {column.heading}: {count:,}"
+    return usable & (values > 0), [line] * bool(count)
+
+
+def weigh(data: dict[str, Any], loss: object) -> None:
+    """Turns the column's values, which the tables hold at first, into the engine's weights."""
+    if "sigma" in data and loss not in _SIGMA_POWERS:
+        raise InputError(
+            f"--sigma goes with the losses {', '.join(_SIGMA_POWERS)}; with this one use --weights"
+        )
+    for table, rows in (("table", "rows"), ("test", "test_rows")):
+        if table in data and ("sigma" in data or "weights" in data):
+            values = data[table][WEIGHT, : data[rows]]
+            if "weights" in data:
+                values /= values.max()  # so that their sum cannot overflow
+                values[:] = np.sqrt(values / values.mean())
+            elif 1 / LARGEST_TARGET < values.min() and values.max() < LARGEST_TARGET:
+                values **= _SIGMA_POWERS[str(loss)]
+            else:
+                raise InputError(f"the uncertainties in {data['sigma']!r} must be within 1e±140")
