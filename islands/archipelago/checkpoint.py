@@ -1,6 +1,8 @@
 """A whole run as bytes: versioned msgpack with a checksum, validated before any kernel sees it."""
 
 import hashlib
+import sys
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import msgpack
@@ -15,6 +17,8 @@ from islands.archipelago.state import Natural, RunState
 from islands.archipelago.topology import FEEDERS, POPULATION, role_of, troop_roles
 
 FORMAT = 1
+_MOST = 2**60  # of anything that is counted or timed, which leaves room to go on counting
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=sys.float_info.max)]
 
 
 class NewerFormatError(InputError):
@@ -32,7 +36,7 @@ class Plan(msgspec.Struct):
     seed: Natural
     islands: Annotated[int, msgspec.Meta(ge=1, le=MAX_ISLANDS)]
     stop_at: float  # negative for never
-    time: float | None  # limits, counted from the very start of the run
+    time: Seconds | None  # limits, counted from the very start of the run
     epochs: Natural | None
     arguments: list[str]  # of the command that repeats it, less the seed, islands and epochs
 
@@ -40,13 +44,17 @@ class Plan(msgspec.Struct):
 class Checkpoint(msgspec.Struct):
     plan: Plan
     state: RunState
-    seconds: float = 0.0  # all the time that the run has taken
-    search_seconds: float = 0.0
-    charged_seconds: float = 0.0  # against the time limit: all but compiling
+    seconds: Seconds = 0.0  # all the time that the run has taken
+    search_seconds: Seconds = 0.0
+    charged_seconds: Seconds = 0.0  # against the time limit: all but compiling
 
 
 def encode(checkpoint: Checkpoint) -> bytes:
-    body = msgpack.packb(msgspec.to_builtins(checkpoint, builtin_types=(bytes,)))
+    return seal(msgpack.packb(msgspec.to_builtins(checkpoint, builtin_types=(bytes,))))
+
+
+def seal(body: bytes) -> bytes:
+    """The envelope is the same in every format, so that any release can tell a newer one."""
     return msgpack.packb({"format": FORMAT, "sha256": _checksum(FORMAT, body), "body": body})
 
 
@@ -58,8 +66,7 @@ def decode(stored: bytes) -> Checkpoint:
             raise InputError("its checksum is wrong")
         if version != FORMAT:
             raise NewerFormatError(
-                f"the checkpoint has format {version} and this release reads {FORMAT}; "
-                "upgrade islands to open it"
+                f"has format {version} and this release reads {FORMAT}; upgrade islands to open it"
             )
         plain = msgpack.unpackb(body, strict_map_key=False)
         return msgspec.convert(plain, Checkpoint, builtin_types=(bytes,))
@@ -87,8 +94,11 @@ def check(checkpoint: Checkpoint, problem: Problem) -> None:
         require(len(sizes) <= most and bool(np.all((sizes >= 0) & (sizes <= problem.max_size))))
         variations = programs.info["variation"]
         require(bool(np.all((variations >= 0) & (variations < len(problem.variations)))))
+        require(bool(np.isfinite(programs.info["score"]).all()))
+        require(not np.isnan(programs.info["loss"]).any())
         problem.check(programs)
 
+    require(all(abs(amount) <= _MOST for amount in _amounts(state)))
     highs = [troop.high for troop in state.progress.troops]
     require(len(highs) * len(troop_roles(settings)) == islands == len(state.islands))
     require([len(mail) for mail in state.mail] == [islands] * settings.lag)
@@ -97,7 +107,8 @@ def check(checkpoint: Checkpoint, problem: Problem) -> None:
         room = settings.population if role == POPULATION else settings.pool_size
         check_programs(island.members, room)
         highs.append(island.high)
-        for letter in (mail[index] for mail in state.mail):
+        for epoch, letter in enumerate((mail[index] for mail in state.mail), state.progress.epochs):
+            require(letter.epoch == epoch)
             highs.append(letter.high)
             require(set(letter.feeders) <= set(FEEDERS[role]))
             for packed in letter.feeders.values():
@@ -107,3 +118,15 @@ def check(checkpoint: Checkpoint, problem: Problem) -> None:
     require(all(len(high) in (0, 8 * (problem.max_size + 1)) for high in highs))
     for packed in [state.progress.hall, *(holder.program for holder in state.holders)]:
         check_programs(packed)
+
+
+def _amounts(value: Any) -> Iterator[float]:
+    """Every number in a state, but for losses and random streams, which may be anything."""
+    if isinstance(value, msgspec.Struct):
+        names = [name for name in value.__struct_fields__ if not name.endswith(("loss", "stream"))]
+        value = [getattr(value, name) for name in names]
+    if isinstance(value, list):
+        for each in value:
+            yield from _amounts(each)
+    elif isinstance(value, int | float):
+        yield value

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from islands.outputs.result import RESULT, is_locked
+from islands.outputs.lock import is_live
+from islands.outputs.result import RESULT
 
 LOG = "log.txt"
 DETACH, DETACHED = "--detach", "--detached"
@@ -17,7 +18,7 @@ def detach(directory: Path, extra: list[str]) -> int:
     """Waits for the first result, so that a mistake is still reported here. Returns the status."""
     directory.mkdir(parents=True, exist_ok=True)
     arguments = [DETACHED if word == DETACH else word for word in sys.argv[1:]]
-    before = _stamp(directory)
+    before, was_live = _stamp(directory), is_live(directory)
     with (directory / LOG).open("a") as log:
         start = log.tell()
         child = subprocess.Popen(
@@ -26,7 +27,6 @@ def detach(directory: Path, extra: list[str]) -> int:
             stderr=log,
             start_new_session=True,
         )
-    was_live = is_locked(directory)
     try:
         while child.poll() is None and (was_live or _stamp(directory) == before):
             time.sleep(0.05)
