@@ -1,0 +1,199 @@
+"""An overnight search on AWS: `start` in the evening, `down` in the morning.
+
+It needs the `aws` command with your credentials, `ssh`, `rsync`, and boto3 beside Ray:
+    uv run --with boto3 scripts/overnight_cloud.py start --ssh-from YOUR_ADDRESS
+"""
+
+import ipaddress
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import click
+from cloud import TEMPLATE, Cluster, build, call
+from overnight_ray import CUBIC, ISLANDS
+
+from engine.errors import InputError
+from islands.inputs.limits import seconds
+from islands.outputs.directory import fresh_directory, load
+from islands.outputs.result import RESULT
+
+RUNS = Path("runs")
+GRACE = 3600  # seconds past the search's limit, for setting up and for ending
+WIDEST = 16  # the shortest prefix of a network that may log in
+ON_PATH = "export PATH=~/venv/bin:$PATH"
+# However the search ends. `ray exec --stop` would leave the workers running: in Ray 2.61 it ends
+# them with `ray teardown`, which is no longer a command.
+AFTERWARDS = (
+    "timeout 600 ray down --yes --workers-only ~/ray_bootstrap_config.yaml >>~/run/log.txt 2>&1;"
+    " sudo shutdown -h now"
+)
+
+
+def _network(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    if text is None:
+        return None
+    try:
+        network = ipaddress.IPv4Network(text.strip())
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+    if network.prefixlen < WIDEST:
+        raise click.BadParameter(f"{network} is too much of the world; give your own address")
+    return str(network)
+
+
+moved_option = click.option("--ssh-from", callback=_network, help="Your address, if it changed.")
+
+
+@click.group(help=__doc__)
+def commands() -> None:
+    pass
+
+
+@commands.command(context_settings={"ignore_unknown_options": True})
+@click.option("--ssh-from", required=True, callback=_network, help="Your public IPv4 address.")
+@click.option("--time", "duration", default="8h", show_default=True)
+@click.option("--machines", type=click.IntRange(0), help="The most spot workers.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.argument("search", nargs=-1, type=click.UNPROCESSED)
+def start(
+    ssh_from: str, duration: str, machines: int | None, yes: bool, search: tuple[str, ...]
+) -> None:
+    """Launch a search. SEARCH is what you would give to `islands run`; by default the cubic."""
+    (cluster := Cluster(RUNS / ".cloud")).read(TEMPLATE)
+    if machines is not None:
+        cluster.config["max_workers"] = machines
+    limit = seconds(duration) + GRACE
+    if cluster.machines():
+        raise InputError(f"the cluster {cluster.name} exists; `down` fetches its run and ends it")
+    arguments = _rehearse(search or CUBIC, cluster.folder / "data")
+    cores = _state_the_most(cluster, limit)
+    if not yes:
+        click.confirm("Start?", abort=True)
+
+    build(cluster.folder / "install")
+    cluster.admit(ssh_from)
+    cluster.write(deadline=time.time() + limit)
+    run = ["islands", "run", "--workers", str(cores), *arguments, "--time", duration]
+    run += ["--address", "auto", "--out", "../run"]
+    try:
+        cluster.ray("up", "--yes", "--no-config-cache", "--disable-usage-stats")
+        cluster.ray("rsync-up", f"{cluster.folder / 'data'}/", "~/data/")
+        logged = f"mkdir -p ~/run && cd ~/data && {shlex.join(run)} >~/run/log.txt 2>&1"
+        cluster.ray("exec", "--tmux", f"{ON_PATH}; {logged}; {AFTERWARDS}")
+    except BaseException:
+        click.echo("The search did not start, so the machines are being stopped.", err=True)
+        cluster.park()
+        raise
+    click.echo("The search has started, and needs this machine no more. `down` brings it back.")
+
+
+@commands.command()
+@moved_option
+def fetch(ssh_from: str | None) -> None:
+    """Copy the run as it stands to a new folder under runs/."""
+    _fetch(_launched(ssh_from))
+
+
+@commands.command()
+@moved_option
+def stop(ssh_from: str | None) -> None:
+    """End the search early. The machines then stop as they would have."""
+    _launched(ssh_from).ray("exec", f"{ON_PATH}; islands stop ~/run")
+
+
+@commands.command()
+@moved_option
+@click.option("--discard", is_flag=True, help="Do not fetch: the run is lost.")
+def down(ssh_from: str | None, discard: bool) -> None:
+    """Fetch the run and check it; only then delete the machines and their disks."""
+    cluster = _launched(ssh_from)
+    if discard:
+        click.confirm("Delete the head's disk, with any run on it?", abort=True)
+    elif _fetch(cluster):
+        raise InputError("the search is still going; `stop` ends it. Nothing was deleted")
+    cluster.remove()
+    click.echo("The machines, their disks, the firewall and the role are deleted.")
+
+
+def _rehearse(search: tuple[str, ...], folder: Path) -> list[str]:
+    """Gathers the files that it names and runs an epoch here, where a mistake costs nothing."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    arguments = list(search)
+    for index, word in enumerate(search):
+        if os.path.isfile(word):
+            arguments[index] = f"{index}/{Path(word).name}"
+            (folder / str(index)).mkdir()
+            shutil.copyfile(word, folder / arguments[index])
+    with tempfile.TemporaryDirectory() as out:
+        trial = ["--epochs", 1, "--workers", 1, "--out", out]
+        call(*ISLANDS, "run", *arguments, *trial, cwd=folder, stdout=subprocess.DEVNULL)
+    return arguments
+
+
+def _state_the_most(cluster: Cluster, limit: float) -> int:
+    """Returns the number of cores."""
+    click.echo(f"In {cluster.region}, for at most {limit / 3600:.3g} hours, this starts at most:")
+    total = 0
+    for name, number in {"head": 1, "worker": cluster.config["max_workers"]}.items():
+        node, cores = cluster.types[name]["node_config"], cluster.types[name]["resources"]["CPU"]
+        market = "spot" if "InstanceMarketOptions" in node else "on-demand"
+        disk = sum(each["Ebs"]["VolumeSize"] for each in node["BlockDeviceMappings"])
+        click.echo(f"  {number} x {market} {node['InstanceType']} ({cores} vCPUs, {disk} GB disk)")
+        total += number * cores
+    click.echo("The head's disk is billed until you run `down`.")
+    return total
+
+
+def _launched(ssh_from: str | None) -> Cluster:
+    if not (cluster := Cluster(RUNS / ".cloud")).file.exists():
+        raise InputError("no cluster was started from this directory")
+    cluster.read(cluster.file)
+    if ssh_from:
+        cluster.admit(ssh_from)
+    return cluster
+
+
+def _fetch(cluster: Cluster) -> bool:
+    """Raises unless a sound copy arrives. Returns whether the search is still going."""
+    if not (head := cluster.machines("head")):
+        raise InputError("the cluster has no head to fetch from; `down --discard` clears it away")
+    if "stopping" in head.values():
+        cluster.change("stop", head, until="stopped")
+    asleep = "running" not in head.values()
+    folder = fresh_directory(RUNS, "cloud")
+    try:
+        if asleep:
+            cluster.change("start", head, until="status-ok")
+            cluster.ray("exec", "sudo shutdown -h +60")  # in case this machine goes away
+        cluster.ray("rsync-down", "~/run/", f"{folder}/")
+    finally:
+        if asleep:
+            cluster.park()
+    try:
+        if damage := load(folder).damage:
+            raise InputError(damage)
+    except InputError as error:
+        raise InputError(f"{error}. Nothing was deleted; see {folder}/log.txt") from None
+    if not (folder / RESULT).exists():
+        return not asleep
+    going = not asleep and json.loads((folder / RESULT).read_text())["state"] == "running"
+    call(*ISLANDS, "show" if going else "status", folder)
+    click.echo(f"The run is in {folder}")
+    return going
+
+
+if __name__ == "__main__":
+    try:
+        commands()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"Error: `{shlex.join(error.cmd)}` failed. No run was deleted.")

@@ -1,0 +1,138 @@
+"""cluster.yaml, and the script that launches it. No real `aws` or `ray` is on the script's path."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from ray.autoscaler._private.providers import _get_default_config
+from ray.autoscaler._private.util import prepare_config, validate_config
+
+from engine.kernels import cache_directory
+from islands.outputs.directory import CHECKPOINT
+from islands.outputs.result import RESULT, read_result
+from tests.support import COMMAND, noisy_table, write_csv
+
+ROOT = Path(__file__).parent.parent.parent
+START = ["start", "--ssh-from", "203.0.113.7", "--time", "200ms"]
+PARKED = {"head": "stopped", "worker": "terminated"}
+
+
+class Cloud:
+    def __init__(self, folder):
+        self.folder, self.run, tools = folder, folder / "head/run", folder / "bin"
+        tools.mkdir(parents=True)
+        (folder / "calls").touch()
+        (folder / "machines.json").write_text("{}")
+        standin = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("standin.py"))])
+        for name in ("aws", "ray", "uv", "sudo"):
+            (tools / name).write_text(f'#!/bin/sh\nexec {standin} {name} "$@"\n')
+            (tools / name).chmod(0o755)
+        for path in (COMMAND, *map(shutil.which, ("bash", "mkdir", "timeout"))):
+            (tools / Path(path).name).symlink_to(path)
+        self.env = {"PATH": str(tools), "CLOUD": str(folder), "NUMBA_CACHE_DIR": cache_directory()}
+
+    def __call__(self, *arguments, status=0, answer="y", failing=""):
+        done = subprocess.run(
+            [sys.executable, ROOT / "scripts/overnight_cloud.py", *arguments],
+            env=os.environ | self.env | {"FAILING": failing},
+            input=answer,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
+        return done.stdout + done.stderr
+
+    @property
+    def machines(self):
+        return json.loads((self.folder / "machines.json").read_text())
+
+    @property
+    def calls(self):
+        return (self.folder / "calls").read_text()
+
+
+@pytest.fixture
+def cloud(tmp_path):
+    return Cloud(tmp_path / "cloud")
+
+
+def test_the_file_is_valid_and_takes_none_of_rays_defaults():
+    written = yaml.safe_load((ROOT / "cluster.yaml").read_text())
+    assert set(_get_default_config(written["provider"])) <= set(written)
+    validate_config(config := prepare_config(written))
+    assert config["auth_mode"] == "token" and config["provider"]["cache_stopped_nodes"] is False
+    types = config["available_node_types"]
+    head, worker = (types[name]["node_config"] for name in types)
+    assert "InstanceMarketOptions" not in head and "IamInstanceProfile" in head
+    assert head["InstanceInitiatedShutdownBehavior"] == "stop"
+    assert worker["InstanceMarketOptions"]["MarketType"] == "spot"
+    assert "IamInstanceProfile" not in worker and types["worker"]["min_workers"] == 0
+    for node in (head, worker):
+        assert node["SecurityGroupIds"] and node["ImageId"]
+    assert "--include-dashboard=false" in config["head_start_ray_commands"][0]
+
+
+def test_the_firewall_admits_only_ssh_from_the_user():
+    resources = yaml.safe_load((ROOT / "scripts/cloud_stack.yaml").read_text())["Resources"]
+    (rule,) = resources["Group"]["Properties"]["SecurityGroupIngress"]
+    assert (rule["FromPort"], rule["ToPort"], rule["CidrIp"]) == (22, 22, {"Ref": "SshFrom"})
+    assert json.dumps(resources).count("Cidr") == 1
+
+
+def test_nothing_starts_without_a_yes_or_with_a_mistake(cloud):
+    said = cloud(*START, "--machines", "7", answer="n", status=1)
+    assert "1 x on-demand r7i.xlarge" in said and "7 x spot c7i.4xlarge" in said
+    assert "the nearest is 'cubic'" in cloud(*START, "cubik", status=1)
+    assert "your own address" in cloud("start", "--ssh-from", "0.0.0.0/0", status=2)
+    assert all("describe-instances" in line for line in cloud.calls.splitlines())
+
+
+def test_a_night_in_the_cloud(cloud):
+    cloud(*START, "--machines", "2", write_csv("my table.csv", noisy_table()), "--target", "y")
+    assert cloud.machines == PARKED and "--workers 36" in cloud.calls
+    launched = Path("runs/.cloud/cluster.yaml").read_text()
+    validate_config(config := prepare_config(yaml.safe_load(launched)))
+    assert "FILL_" not in launched and config["max_workers"] == 2
+    for node in config["available_node_types"].values():
+        script = "shutdown() { echo $2; }\n" + node["node_config"]["UserData"]
+        assert 55 <= int(subprocess.check_output(["bash", "-c", script])) <= 60
+    assert "exists" in cloud(*START, status=1)
+
+    cloud("down", failing="ray rsync-down", status=1)
+    assert cloud.machines == PARKED
+    good = (cloud.run / CHECKPOINT).read_bytes()
+    (cloud.run / CHECKPOINT).write_bytes(good[:-1])
+    assert "damaged" in cloud("down", status=1)
+    assert cloud.machines == PARKED
+    (cloud.run / CHECKPOINT).write_bytes(good)
+
+    result = (cloud.run / RESULT).read_text()
+    (cloud.run / RESULT).write_text(result.replace('"finished"', '"running"'))
+    (cloud.folder / "machines.json").write_text('{"head": "running"}')
+    assert "still going" in cloud("down", status=1)
+    assert cloud.machines == {"head": "running"} and "delete-stack" not in cloud.calls
+    (cloud.run / RESULT).write_text(result)
+
+    assert "runs/cloud-4" in cloud("down")
+    assert read_result(Path("runs/cloud-4")).front == json.loads(result)["front"]
+    assert cloud.machines == {"head": "terminated"} and "delete-stack" in cloud.calls
+
+
+def test_the_machines_stop_when_the_launch_fails(cloud):
+    cloud(*START, failing="ray up", status=1)
+    assert cloud.machines == PARKED
+    cloud("down", "--discard")
+    assert cloud.machines["head"] == "terminated"
+
+
+def test_the_head_stops_when_the_search_fails_and_so_does_ending_the_workers(cloud):
+    (cloud.run / RESULT).mkdir(parents=True)
+    cloud(*START, failing="ray down")
+    assert "islands: " in (cloud.run / "log.txt").read_text()
+    assert cloud.machines["head"] == "stopped"
