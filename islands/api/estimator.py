@@ -2,20 +2,26 @@
 
 import contextlib
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import assert_all_finite, check_array, check_random_state
+from sklearn.utils import assert_all_finite, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from engine.errors import InputError
 from engine.formulas.parse import variable_names
 from islands.api.calls import run
+from islands.api.samples import as_zero_and_one, weighed
 from islands.cluster.placement import allowed_cores
-from islands.inputs.settings import DEFAULT_RECIPE, describe
+from islands.inputs.constraints import TRENDS, plain_constraints
+from islands.inputs.matching import spellings
+from islands.inputs.measures import HEADINGS
+from islands.inputs.pairs import Pairs, read_pairs
+from islands.inputs.settings import DEFAULT_RECIPE
 from islands.inputs.table import Column, Table
+from islands.inputs.units import read_units
 from islands.outputs.export import export
 from islands.outputs.formula import Formula
 from islands.outputs.progress import Observer, Printer
@@ -23,8 +29,6 @@ from islands.outputs.result import Result, choose_row
 from islands.outputs.summary import DIGITS
 
 DEFAULT_EPOCHS = 160
-_MOST_SORTED = 10_000  # rows
-_MOST_REPEATS = 4  # of the average row
 
 
 class SymbolicRegressor(RegressorMixin, BaseEstimator):
@@ -37,9 +41,12 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     time_limit : float, str or None
         Seconds, or text such as "5m", after which it stops even if epochs are left.
     operators, max_size, loss, recipe, guess, stop_at
-        As for `islands.run`.
+        As for `islands.run`. An operator or the loss may be your own function.
+    units : dict, str or None
+        The unit of each column by its name, and of the target under its name or "y"; or
+        "headings" to take them from the names.
     settings : dict or None
-        Any of `islands settings`.
+        Any of `islands settings`, such as the constraints `form`, `rising` and `costs`.
     n_islands : int
         For the default recipe a multiple of four. No more cores than this are used.
     size : int or None
@@ -66,9 +73,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         *,
         epochs: int | None = DEFAULT_EPOCHS,
         time_limit: float | str | None = None,
-        operators: str | Sequence[str] | None = None,
+        operators: str | Sequence[str | Callable[..., float]] | None = None,
         max_size: int | None = None,
-        loss: str | None = None,
+        loss: str | Callable[..., float] | None = None,
+        units: Pairs = None,
         recipe: str = DEFAULT_RECIPE,
         guess: str | Sequence[str] = (),
         stop_at: float | str | None = None,
@@ -82,57 +90,79 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     ) -> None:
         self.epochs, self.time_limit, self.stop_at = epochs, time_limit, stop_at
         self.operators, self.max_size, self.loss = operators, max_size, loss
-        self.recipe, self.guess, self.settings = recipe, guess, settings
+        self.recipe, self.guess, self.settings, self.units = recipe, guess, settings, units
         self.n_islands, self.size, self.warm_start = n_islands, size, warm_start
         self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SymbolicRegressor":
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None
+    ) -> "SymbolicRegressor":
+        """`sigma` is the uncertainty of each target. It takes the place of `sample_weight`."""
         earlier = getattr(self, "result_", None) if self.warm_start else None
         target = str(getattr(y, "name", None) or "y")
-        checks = {"dtype": np.float64, "y_numeric": True, "ensure_min_samples": 2}
+        yes_no = (self.loss or (self.settings or {}).get("loss")) == "logistic"
+        checks = {"dtype": np.float64, "y_numeric": not yes_no, "ensure_min_samples": 2}
         X, y = validate_data(self, _named_once(X), y, reset=not earlier, **checks)
-        X, y, weights = _weighed(X, y.astype(np.float64), sample_weight)
+        y, classes = as_zero_and_one(y, target) if yes_no else (y.astype(np.float64), None)
+        X, y, weights = weighed(X, y, sample_weight, sigma)
         numbered = [f"x{place}" for place in range(X.shape[1])]
         headings = [str(heading) for heading in getattr(self, "feature_names_in_", numbered)]
-        *names, goal = variable_names([*headings, target])
+        weighing = "weights" if sigma is None else "sigma"
+        *names, goal, weight = variable_names([*headings, target, weighing])
+        variables = dict(zip(names, headings, strict=True))
         # An input that never varies could only stand in for a constant, and mislead later.
         inputs = [
             Column(name, values)
             for name, values in zip(names, X.T, strict=True)
-            if _varies(values) or (earlier and name in earlier.variables)
+            if _varies(values) or (earlier and name in earlier.variables) or self._has_form()
         ] or [Column(names[0], np.full(len(y), 2 * abs(y).max() + 1))]  # of no use to any formula
-        result = self._search(Table([*inputs, Column(goal, y)], [], self._scaled(weights)), earlier)
-        self.variables_ = dict(zip(names, headings, strict=True))
-        result["variables"] = {name: self.variables_[name] for name in result.variables}
-        result["target"] = target
-        self.result_, self.front_ = result, result.front
+        columns, used = [*inputs, Column(goal, y)], [column.heading for column in inputs]
+        options = self._options() | {"columns": used, "target": goal}
+        options |= self._knowledge(variables, used, goal, target)
+        if weights is not None:
+            columns, options[weighing] = [*columns, Column(weight, weights)], weight
+        result = self._search(Table(columns, []), options, earlier)
+        result["variables"] = {name: variables[name] for name in result.variables}
+        result |= {"target": target} | ({"classes": classes} if classes else {})
+        self.variables_, self.result_, self.front_ = variables, result, result.front
         return self
 
-    def _search(self, table: Table, earlier: Result | None) -> Result:
-        *inputs, target = (column.heading for column in table.columns)
+    def _has_form(self) -> bool:
+        return bool((self.settings or {}).get("form"))
+
+    def _knowledge(
+        self, variables: dict[str, str], used: list[str], goal: str, target: str
+    ) -> dict[str, Any]:
+        """The settings and units, with columns going by the names that the search knows."""
+        settings = plain_constraints(self.settings or {}, variables)
+        for trend in settings.keys() & TRENDS:
+            settings[trend] = [name for name in settings[trend] if name in used]
+        if not (given := self.units or settings.get("units")):
+            return {"set": settings}
+        headings = [*variables.values(), target]
+        pairs = read_pairs("units", given, HEADINGS)
+        if "y" in pairs and "y" not in spellings(headings):
+            pairs[target] = pairs.pop("y")
+        listed = [text if name is None else {name: text} for name, text in pairs.items()]
+        found, _ = read_units(listed, headings, range(len(headings)))
+        units = dict(zip([*variables, goal], found, strict=True))
+        texts = {name: unit["text"] for name in [*used, goal] if (unit := units[name])}
+        return {"set": settings | {"units": texts}}
+
+    def _search(self, table: Table, options: dict[str, Any], earlier: Result | None) -> Result:
         guesses = [self.guess] if isinstance(self.guess, str) else list(self.guess)
         observer = Printer() if self.verbose else Observer()
         observer.may_start_ray = False
         result = run(
             table,
-            target=target,
-            columns=inputs,
             guess=guesses + [row.program for row in (earlier.front if earlier else [])],
             seed=earlier.seed + 1 if earlier else self._seed(),
             progress=observer,
-            **self._options(),
+            **options,
         )
         if result.best is None:
             raise RuntimeError("no formula is finite on every row; allow more epochs")
         return result
-
-    def _scaled(self, weights: np.ndarray | None) -> np.ndarray | None:
-        """The engine multiplies errors by them before squaring, and the loss is to stay a mean."""
-        if weights is None:
-            return None
-        preset = describe("formulas", self.recipe)["loss"].default
-        loss = self.loss or (self.settings or {}).get("loss", preset)
-        return (weights / weights.mean()) ** (0.5 if loss == "squared" else 1)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, numbers.Integral):
@@ -146,7 +176,6 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         same = ("epochs", "stop_at", "operators", "max_size", "loss", "recipe")
         return {name: getattr(self, name) for name in same} | {
             "time": self.time_limit,
-            "set": self.settings,
             "islands": self.n_islands,
             "workers": jobs if jobs > 0 else max(allowed_cores() + 1 + jobs, 1),
         }
@@ -231,27 +260,3 @@ def _named_once(X: Any) -> Any:
 
 def _varies(column: np.ndarray) -> bool:
     return bool(column[0] != column[-1] or column.min() < column.max())
-
-
-def _weighed(
-    X: np.ndarray, y: np.ndarray, sample_weight: Any
-) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Small whole weights repeat their rows, and the order of a small table does not matter."""
-    weights = None
-    if sample_weight is not None:
-        weights = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
-        if weights.shape != y.shape:
-            raise InputError(f"sample_weight has shape {weights.shape}, and y has {y.shape}")
-        if weights.min() < 0 or not weights.any():
-            raise InputError("sample weights must not be negative, nor all zero")
-        copies = (weights > 0).astype(int)
-        if np.ptp(weights[weights > 0]) == 0:
-            weights = None
-        elif np.all(weights % 1 == 0) and weights.mean() <= _MOST_REPEATS:
-            copies, weights = weights.astype(int), None
-        X, y = X.repeat(copies, axis=0), y.repeat(copies)
-        weights = None if weights is None else weights.repeat(copies)
-    if len(y) > _MOST_SORTED:
-        return X, y, weights
-    order = np.lexsort([y, *X.T[::-1]])
-    return X[order], y[order], None if weights is None else weights[order]

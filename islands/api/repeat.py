@@ -8,6 +8,8 @@ from typing import Any
 from engine.setting import as_text
 from islands.archipelago.checkpoint import Plan
 from islands.inputs.code import spelt
+from islands.inputs.measures import HEADINGS
+from islands.inputs.pairs import read_pairs
 from islands.inputs.problem_files import ProblemFile
 from islands.inputs.settings import DEFAULT_RECIPE
 
@@ -24,7 +26,7 @@ def command_arguments(
     named = isinstance(problem, str | os.PathLike)
     carried = problem.options if isinstance(problem, ProblemFile) else {}
     pairs = [
-        (name, spelt(name, value))
+        (name, _units_text(value) if name == "units" else spelt(name, value))
         for name, value in options.items()
         if value is not None and value is not carried.get(name)
     ]
@@ -36,6 +38,11 @@ def command_arguments(
     for name, value in pairs:
         arguments += [f"--{name.replace('_', '-')}", as_text(value)]
     return arguments
+
+
+def _units_text(units: Any) -> list[str]:
+    pairs = read_pairs("--units", units, HEADINGS).items()
+    return [text if name is None else f"{name}={text}" for name, text in pairs if text is not None]
 
 
 def repeat_command(plan: Plan, epochs: int) -> str:

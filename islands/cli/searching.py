@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from islands.cli.launching import search, search_options, settings_from
+from islands.cli.measuring import measuring_options
 from islands.cli.options import reading_options
 
 
@@ -13,6 +14,7 @@ from islands.cli.options import reading_options
 @click.option("--target", metavar="NAME", help="The column to explain; by default the last.")
 @click.option("--columns", metavar="A,B", help="The inputs; by default all other numeric columns.")
 @click.option("--exclude", metavar="A,B", help="Columns to leave out.")
+@measuring_options
 @reading_options
 @click.option("--test", metavar="FRACTION|TABLE", help="Rows to keep out, and to test on.")
 @click.option("--formula", help="Make the cases from a known formula, in place of PROBLEM.")
@@ -26,6 +28,10 @@ from islands.cli.options import reading_options
 @click.option("--islands", type=int, help="How many; for pools a multiple of four.")
 @click.option("--operators", metavar="A,B", help="What programs are made of, such as add,mul,sin.")
 @click.option("--max-size", type=int, help="The largest program to consider.")
+@click.option("--max-constants", type=int, help="The most constants that a formula may have.")
+@click.option("--form", metavar="FORMULA", help="A fixed outer form, such as 'exp(-f(t))*g(x)'.")
+@click.option("--rising", multiple=True, metavar="A,B", help="Inputs in which it never falls.")
+@click.option("--falling", multiple=True, metavar="A,B", help="Inputs in which it never rises.")
 @click.option("--guess", multiple=True, metavar="PROGRAM", help="One to start from, or its file.")
 @click.option("--loss", metavar="NAME", help="How errors are measured; by default squared.")
 @click.option("--set", multiple=True, metavar="KEY=VALUE", help="Any of `islands settings`.")

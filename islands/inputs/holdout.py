@@ -22,7 +22,8 @@ def hold_out(source: Source, test: Any, seed: int, reading: Reading) -> Source:
     data, skipped = dict(source.data), list[str]()
     named = isinstance(test, os.PathLike) or (isinstance(test, str) and not _is_number(test))
     if named or hasattr(test, "items"):
-        data["test"], data["test_rows"], skipped = _cases(open_table(test, reading)[1], data)
+        table = open_table(test, reading._replace(keep_text="classes" in data))[1]
+        data["test"], data["test_rows"], skipped = _cases(table, data)
     else:
         cases = data["table"][:, : data["rows"]]
         is_test = _draw(float(test), data["rows"], seed)

@@ -4,9 +4,15 @@ from typing import NamedTuple
 
 from islands.inputs.pairs import Pairs
 
+HEADINGS = "headings"  # in place of units: take them from the headings
+
 
 class Measures(NamedTuple):
     weights: str | None = None  # a heading
     sigma: str | None = None  # likewise
     units: Pairs = None
     yes_no: bool = False  # whether the target is one of two classes
+
+    @property
+    def are_given(self) -> bool:
+        return self.weights is not None or self.sigma is not None or bool(self.units)

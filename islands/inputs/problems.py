@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 from engine.errors import InputError, unknown
 from islands.inputs import builtin
 from islands.inputs.exercises import EXERCISES
+from islands.inputs.measures import Measures
+from islands.inputs.opening import existing, open_table
 from islands.inputs.problem_files import ProblemFile
-from islands.inputs.table import STANDARD_INPUT, Reading, Table, from_mapping, read_table
+from islands.inputs.table import STANDARD_INPUT, Reading, Table
 
 
 class Source(NamedTuple):
@@ -27,7 +29,10 @@ def read_problem(
     formula: str | None = None,
     ranges: Sequence[str] = (),
     reading: Reading | None = None,
+    measures: Measures | None = None,
 ) -> Source:
+    measures = measures or Measures()
+    reading = (reading or Reading())._replace(keep_text=measures.yes_no)
     if (problem is None) == (formula is None):
         raise InputError(
             "give either a problem (a table, or one of `islands problems`) or --formula"
@@ -37,22 +42,19 @@ def read_problem(
     if _is_exercise(problem):
         if (target, columns, exclude) != (None, None, None):
             raise InputError("--target, --columns and --exclude go with a table, not an exercise")
+        if measures.are_given:
+            raise InputError("--weights, --sigma and --units go with a table, not an exercise")
         return _exercise(problem)
     if isinstance(problem, ProblemFile):
-        source = read_problem(problem.table, target, columns, exclude, reading=reading)
+        source = read_problem(problem.table, target, columns, exclude, None, (), reading, measures)
         return source._replace(name=problem.path.stem)
     name = "formula"
     if isinstance(problem, str) and problem in builtin.FORMULAS:
         name, formula, ranges = problem, builtin.FORMULAS[problem][0], builtin.FORMULAS[problem][1:]
-    elif isinstance(problem, str) and problem == STANDARD_INPUT:
-        name, table = "table", read_table(problem, reading)
-    elif isinstance(problem, str | os.PathLike):
-        path = _existing(Path(problem))
-        name, table = path.stem, read_table(path, reading)
-    elif isinstance(problem, Table):
-        name, table = "table", problem
-    elif hasattr(problem, "items"):
-        name, table = "table", from_mapping(problem, reading)
+    elif isinstance(problem, str | os.PathLike | Table) or hasattr(problem, "items"):
+        if isinstance(problem, str | os.PathLike) and problem != STANDARD_INPUT:
+            _existing(Path(problem))
+        name, table = open_table(problem, reading)
     elif formula is None:
         raise InputError("a problem is a name, a path, a DataFrame or a dictionary of columns")
 
@@ -62,7 +64,8 @@ def read_problem(
         table = regression.from_formula(formula, ranges)
         target = target or table.columns[-1].heading
         columns = columns or [each.heading for each in table.columns if each.heading != target]
-    return Source(name, "formulas", *regression.from_columns(table, target, columns, exclude))
+    data, notes = regression.from_columns(table, target, columns, exclude, measures)
+    return Source(name, "formulas", data, notes)
 
 
 def _is_exercise(problem: Any) -> bool:
@@ -84,12 +87,9 @@ def _exercise(problem: Any) -> Source:
     return Source(name, "assembly", data, [note])
 
 
-def _existing(path: Path) -> Path:
+def _existing(path: Path) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a directory; to carry on a run, use `islands resume`")
-    if path.exists():
-        return path
-    files = [str(file) for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
-    if path.suffix:
-        raise unknown("file", str(path), files)
-    raise unknown("problem", str(path), builtin.catalogue())
+    if not (path.suffix or path.exists()):
+        raise unknown("problem", str(path), builtin.catalogue())
+    existing(path)

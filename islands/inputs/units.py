@@ -10,10 +10,10 @@ from typing import Any
 from engine.errors import InputError, unknown
 from engine.headings import without_units
 from islands.inputs.matching import spellings
+from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import Pairs, read_pairs
 from islands.inputs.roles import listed
 
-HEADINGS = "headings"
 _LONGEST = 60
 _LARGEST_POWER = 12
 _RAISED = re.compile("[⁻⁰¹²³⁴-⁹]+")
@@ -37,7 +37,8 @@ def read_units(
         if name not in known:
             raise InputError(f"in --units: {unknown('column', name, headings)}")
         try:
-            units[known[name]] = read_unit(str(text))
+            if text is not None:
+                units[known[name]] = read_unit(str(text))
         except InputError as error:
             raise InputError(f"the unit of {name!r}: {error}") from None
     notes = []

@@ -7,17 +7,17 @@ import numpy as np
 from engine.errors import InputError
 from engine.formulas.cases import WEIGHT
 from engine.formulas.dataset import LARGEST_TARGET
+from engine.formulas.sigma import SIGMA_POWERS
 from islands.inputs.table import Column
-
-# The engine multiplies a row's loss by the square of its WEIGHT. These powers of an uncertainty
-# make the loss that of the error in units of the uncertainty.
-_SIGMA_POWERS = {"squared": -1.0, "huber": -1.0, "absolute": -0.5}
 
 
 def heading_of(weights: str | None, sigma: str | None) -> str | None:
     if weights is not None and sigma is not None:
         raise InputError("give --weights or --sigma, not both")
-    return sigma if weights is None else weights
+    heading = sigma if weights is None else weights
+    if not isinstance(heading, str | None):
+        raise InputError("weights and sigma take the heading of a column of the table")
+    return heading
 
 
 def counted_rows(column: Column, usable: np.ndarray) -> tuple[np.ndarray, list[str]]:
@@ -33,11 +33,11 @@ def counted_rows(column: Column, usable: np.ndarray) -> tuple[np.ndarray, list[s
     return usable & (values > 0), [line] * bool(count)
 
 
-def weigh(data: dict[str, Any], loss: object) -> None:
+def weigh(data: dict[str, Any], loss: str) -> None:
     """Turns the column's values, which the tables hold at first, into the engine's weights."""
-    if "sigma" in data and loss not in _SIGMA_POWERS:
+    if "sigma" in data and loss not in SIGMA_POWERS:
         raise InputError(
-            f"--sigma goes with the losses {', '.join(_SIGMA_POWERS)}; with this one use --weights"
+            f"--sigma goes with the losses {', '.join(SIGMA_POWERS)}; with this one use --weights"
         )
     for table, rows in (("table", "rows"), ("test", "test_rows")):
         if table in data and ("sigma" in data or "weights" in data):
@@ -46,6 +46,6 @@ def weigh(data: dict[str, Any], loss: object) -> None:
                 values /= values.max()  # so that their sum cannot overflow
                 values[:] = np.sqrt(values / values.mean())
             elif 1 / LARGEST_TARGET < values.min() and values.max() < LARGEST_TARGET:
-                values **= _SIGMA_POWERS[str(loss)]
+                values **= SIGMA_POWERS[loss]
             else:
                 raise InputError(f"the uncertainties in {data['sigma']!r} must be within 1e±140")

@@ -4,14 +4,14 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-_DIGITS = 6  # of a value that has no error
+DIGITS = 6  # of a constant that is shown with no error
 _EXACT = 1e-10  # an error under this share of its value is only rounding
 
 
 def with_error(value: float, error: float | None) -> str:
     """The error to two digits, and the value to the same place."""
     if not error:
-        return f"{value:.{_DIGITS}g}"
+        return f"{value:.{DIGITS}g}"
     place = int(f"{error:.1e}".partition("e")[2]) - 1
     power = math.floor(math.log10(max(abs(value), error)))
     if -4 <= power < 6 and place <= 0:
@@ -42,7 +42,7 @@ def _constant(constant: Mapping[str, Any], uncertain: bool) -> str:
     value, error = constant["value"], constant["error"] if uncertain else None
     unit = f" {constant['unit']}" if constant.get("unit") else ""
     if error and "fitted" in constant:
-        return f"{value:.{_DIGITS}g}{unit} (fitted as {with_error(constant['fitted'], error)})"
+        return f"{value:.{DIGITS}g}{unit} (fitted as {with_error(constant['fitted'], error)})"
     return with_error(value, error) + unit
 
 

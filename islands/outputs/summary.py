@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from islands.outputs.constants import DIGITS, row_notes
 from islands.outputs.memory import left_by
 
 _LONG_NUMBER = re.compile(r"(?<![\w.])\d+\.\d{7,}(?:e[-+]?\d+)?")
@@ -12,7 +13,6 @@ _STOPS = {
     "epochs": "Reached the limit in work",
     "requested": "Stopped on request",
 }
-DIGITS = 6
 _MOST_LISTINGS = 12  # rows of a front of machine code
 
 
@@ -87,8 +87,13 @@ def front_lines(result: dict[str, Any]) -> list[str]:
         *([result["caveat"]] if "caveat" in result else []),
         "",
         f"Recommended (size {best['size']}, loss {best['loss']:.4g}):",
-        best["program"],
+        *row_lines(best),
     ]
+
+
+def row_lines(row: dict[str, Any]) -> list[str]:
+    """One row of the front in full."""
+    return [row["program"], *row_notes(row)]
 
 
 def _loss(loss: float | None) -> str:

@@ -1,5 +1,6 @@
 """Figures of a formula beside its data."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,10 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from engine.formulas.cases import TARGET
+from engine.errors import InputError
+from engine.formulas.cases import TARGET, WEIGHT
+from engine.formulas.sigma import SIGMA_POWERS
+from islands.outputs.constants import row_notes
 from islands.outputs.directory import Stored
 from islands.outputs.formula import Formula
 from islands.outputs.report import typeset
@@ -29,6 +33,9 @@ def parts(result: Result, row: Result, stored: Stored, records: list[Any]) -> di
     holders = [Formula.of(result, record) for record in records]
     one_input = len(formula.names) == 1
     closing_in = _curves if one_input else _panels
+    data, sigma = stored.spec.data, None
+    if "sigma" in data:
+        sigma = cases[WEIGHT] ** (1 / SIGMA_POWERS[stored.spec.settings["loss"]])
     return {
         "equation": typeset.equation(formula),
         "tree": typeset.tree(formula),
@@ -38,12 +45,23 @@ def parts(result: Result, row: Result, stored: Stored, records: list[Any]) -> di
             if (name := formula.names[place]) != _heading(formula, place)
         ],
         "points": len(picked),
-        "fit": _fit(formula, cases),
-        "residuals": _residuals(formula, cases),
-        "closing_in": closing_in(holders, cases) if holders else None,
+        "notes": row_notes(row),
+        "sigma": data.get("sigma"),
+        "weights": data.get("weights"),
+        "fit": _if_it_runs(_fit, formula, cases, sigma),
+        "residuals": _if_it_runs(_residuals, formula, cases, sigma),
+        "closing_in": _if_it_runs(closing_in, holders, cases) if holders else None,
         "records_drawn": min(len(holders), _MOST_CURVES if one_input else _PANELS),
         "one_input": one_input,
     }
+
+
+def _if_it_runs(draw: Callable[..., Markup], *arguments: Any) -> Markup | None:
+    """A formula may need the user's code, which a report never runs."""
+    try:
+        return draw(*arguments)
+    except InputError:
+        return None
 
 
 def _values(formula: Formula, cases: np.ndarray) -> np.ndarray:
@@ -63,6 +81,14 @@ def _dots(axes: Any, x: np.ndarray, y: np.ndarray, color: str = BLUE, **style: A
     axes.plot(x, y, "o", markersize=size, alpha=alpha, color=color, markeredgewidth=0, **style)
 
 
+def _error_bars(axes: Any, x: np.ndarray, y: np.ndarray, sigma: np.ndarray | None) -> None:
+    """As one broken line, which takes far less of the page than a line for each."""
+    if sigma is not None:
+        ends = np.column_stack([y - sigma, y + sigma, np.full(len(y), np.nan)])
+        alpha = 0.8 if len(x) < 60 else 0.3
+        axes.plot(x.repeat(3), ends.ravel(), color=BLUE, linewidth=0.7, alpha=alpha)
+
+
 def _curve(axes: Any, formula: Formula, x: np.ndarray, **style: Any) -> None:
     """The data set the scale, so that a pole cannot squash them."""
     axes.set_ylim(axes.get_ylim())
@@ -76,25 +102,29 @@ def _diagonal(axes: Any, measured: np.ndarray) -> None:
     axes.plot(ends, ends, color=RED, linewidth=1)
 
 
-def _fit(formula: Formula, cases: np.ndarray) -> Markup:
+def _fit(formula: Formula, cases: np.ndarray, sigma: np.ndarray | None) -> Markup:
     if (place := _sole_input(formula)) is None:
         axes = chart(f"{formula.target}, by the formula", f"{formula.target}, as given")
-        _dots(axes, _values(formula, cases), cases[TARGET])
+        _dots(axes, values := _values(formula, cases), cases[TARGET])
+        _error_bars(axes, values, cases[TARGET], sigma)
         _diagonal(axes, cases[TARGET])
     else:
         axes = chart(_heading(formula, place), formula.target)
         _dots(axes, cases[place], cases[TARGET], label="data")
+        _error_bars(axes, cases[place], cases[TARGET], sigma)
         _curve(axes, formula, cases[place], color=RED, linewidth=1.4, label="formula")
         axes.legend()
     return drawn(axes, "The fit over the data")
 
 
-def _residuals(formula: Formula, cases: np.ndarray) -> Markup:
+def _residuals(formula: Formula, cases: np.ndarray, sigma: np.ndarray | None) -> Markup:
     values, place = _values(formula, cases), _sole_input(formula)
     across = f"{formula.target}, by the formula" if place is None else _heading(formula, place)
     axes = chart(across, "data − formula")
     axes.axhline(0, color=RED, linewidth=1)
-    _dots(axes, values if place is None else cases[place], cases[TARGET] - values)
+    points = values if place is None else cases[place], cases[TARGET] - values
+    _dots(axes, *points)
+    _error_bars(axes, *points, sigma)
     return drawn(axes, "Residuals")
 
 

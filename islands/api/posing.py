@@ -1,0 +1,124 @@
+"""From the options of `run` to a problem that is ready to be searched."""
+
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.problem import Problem, Spec
+from engine.programs import from_words, pack
+from islands.api.clock import Clock
+from islands.api.repeat import command_arguments
+from islands.archipelago.settings import SearchSettings
+from islands.inputs import limits
+from islands.inputs.code import Gatherer
+from islands.inputs.constraints import TRENDS, plain_constraints
+from islands.inputs.fitness import read_fitness
+from islands.inputs.measures import Measures
+from islands.inputs.problem_files import ProblemFile
+from islands.inputs.problems import Source, read_problem
+from islands.inputs.settings import read_config, resolve
+from islands.inputs.table import Reading
+from islands.inputs.text import read_guess
+
+_SETTINGS = ("operators", "max_size", "loss", "form", *TRENDS, "max_constants")  # with an option
+_WEIGHING = ("weights", "sigma")
+_MEASURES = (*_WEIGHING, "units")  # options that may stand among settings
+
+
+class Posed(NamedTuple):
+    source: Source
+    spec: Spec
+    problem: Problem
+    settings: SearchSettings
+    stop_at: float
+    guesses: bytes
+    arguments: list[str]  # of the command that poses it again
+
+
+def pose(given: SimpleNamespace, seed: int, clock: Clock) -> Posed:
+    """`given` holds every argument of `run`."""
+    preset, chosen = _choices(given)
+    code, guesses = Gatherer(), _several(given.guess)
+    with clock.may_compile():
+        plain = code.settings(_over(preset, chosen))
+        named = {name: plain.pop(name, None) for name in _MEASURES}
+        measures = Measures(**named, yes_no=plain.get("loss") == "logistic")
+        source = _read(given, measures, code, plain.get("loss"), seed)
+    plain = plain_constraints(plain, source.data.get("variables", {}))
+    kind_settings, settings = resolve(source.kind, given.recipe, plain)
+    if "table" in source.data:
+        from islands.inputs.weights import weigh
+
+        weigh(source.data, kind_settings["loss"])
+    texts = [read_guess(guess) for guess in guesses]
+    data = source.data | ({"guesses": texts} if texts else {}) | code.record(source.data)
+    spec = Spec(source.kind, data, kind_settings, code.functions)
+    with clock.may_compile():
+        with clock.searching():
+            problem = spec.build()
+        packed = _pack_guesses(texts, problem)
+    chosen |= {name: plain[name] for name in ("costs", *TRENDS) if name in chosen}
+    arguments = _arguments(given, guesses, chosen)
+    stop_at = limits.stop_loss(given.stop_at, problem.good_enough)
+    return Posed(source, spec, problem, settings, stop_at, packed, arguments)
+
+
+def _choices(given: SimpleNamespace) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The settings that a problem file holds, and those chosen over them."""
+    file = given.problem if isinstance(given.problem, ProblemFile) else None
+    preset, named = dict(file.settings) if file else {}, dict[str, Any]()
+    for name in (*_SETTINGS, *_MEASURES):
+        if (value := getattr(given, name)) is not None and not (type(value) is tuple and not value):
+            (preset if file and value is file.options.get(name) else named)[name] = value
+    config = read_config(Path(given.config)) if given.config else {}
+    return preset, _over(_over(config, dict(given.set or {})), named)
+
+
+def _over(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
+    """Weights take the place of uncertainties, and the other way round."""
+    replaced = _WEIGHING if upper.keys() & _WEIGHING else ()
+    return {name: value for name, value in lower.items() if name not in replaced} | upper
+
+
+def _read(
+    given: SimpleNamespace, measures: Measures, code: Gatherer, loss: Any, seed: int
+) -> Source:
+    reading, ranges = Reading(given.decimal, given.encoding, given.sheet), _several(given.range)
+    columns = given.target, given.columns, given.exclude
+    if given.fitness is not None or given.variables is not None:
+        if measures.are_given:
+            raise InputError("a fitness has no table, so it takes no weights, sigma or units")
+        tabular = (*columns, given.formula, given.test, loss)
+        name = code.fitness(given.fitness)
+        return read_fitness(given.problem, name, given.variables, ranges, tabular)
+    source = read_problem(given.problem, *columns, given.formula, ranges, reading, measures)
+    if given.test is None:
+        return source
+    from islands.inputs.holdout import hold_out
+
+    return hold_out(source, given.test, seed, reading)
+
+
+def _arguments(given: SimpleNamespace, guesses: list[str], chosen: dict[str, Any]) -> list[str]:
+    same = "target columns exclude formula test decimal encoding sheet stop_at fitness variables"
+    options = {name: getattr(given, name) for name in same.split()}
+    options |= {"test": "TEST"} if hasattr(given.test, "items") else {}
+    options |= {} if given.stop_at is None else {"stop_at": str(given.stop_at)}
+    options |= {name: chosen.get(name) for name in _MEASURES}
+    settings = {name: value for name, value in chosen.items() if name not in _MEASURES}
+    ranges = _several(given.range)
+    return command_arguments(given.problem, options, ranges, guesses, given.recipe, settings)
+
+
+def _several(given: Any) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def _pack_guesses(guesses: list[str], problem: Problem) -> bytes:
+    programs = from_words([problem.parse(guess) for guess in guesses], problem.width)
+    programs.info["id"] = -2 - np.arange(len(guesses))
+    programs.info["variation"] = problem.variations.index("guess")
+    return pack(programs)
