@@ -76,6 +76,8 @@ class Starts:
         """Sets the constants in a part. Its `size` is NaN if any will do."""
         if not part.constants & self.unset:
             return
+        if math.isnan(size) and part.varies and self.rng.random() < 0.3:
+            size = self._decades(-1, 1)  # it may be a ratio of like quantities
         if not part.children:
             sign = -1 if self.rng.random() < _NEGATIVE else 1
             self._set(part, sign * size * self._decades(-0.3, 0.3))
