@@ -55,6 +55,8 @@ def fit(
     if not isinstance(formula, str) or len(formula) > MAX_TEXT:
         raise InputError("the formula to fit must be a line of text, such as 'a*exp(-t/b)'")
     seed, text = limits.whole("--seed", seed, 0) or 0, as_python(formula)
+    if "=" in text:
+        raise InputError("give only the right side of the formula; --target names the left")
     given = open_table(table, Reading(decimal, encoding, sheet))[1]
     variables, constants = _sorted_names(text, given)
     headings = [given.columns[place].heading for place in variables.values()]
@@ -64,8 +66,7 @@ def fit(
     model = Model(text, inputs, constants)
     if data["rows"] < len(constants):
         raise InputError(f"{data['rows']} rows are too few to fit {len(constants)} constants")
-    if not 1 / LARGEST_TARGET < (abs(data["table"][TARGET]).max() or 1) < LARGEST_TARGET:
-        raise InputError("the target is too large or too small; rescale it to within 1e±140")
+    _check_sizes(data)
     starts = _starts(start, constants)
     observer = observer_for(progress)
     for note in notes:
@@ -86,7 +87,7 @@ def _sorted_names(text: str, table: Table) -> tuple[dict[str, int], list[str]]:
     headings = [column.heading for column in table.columns]
     known, names = spellings(headings), names_in(text)
     variables = {name: known[name] for name in names if name in known}
-    constants = [name for name in names if name not in known]
+    constants = [name for name in names if name not in known and name != "pi"]
     if not constants:
         raise InputError("the formula has no constant to fit; name one, as in 'a*x + b'")
     if not variables and len(constants) > 1:
@@ -104,6 +105,15 @@ def _input_names(table: Table, variables: Mapping[str, int], inputs: list[str]) 
     names = dict(enumerate(variable_names(headings))) | {p: n for n, p in variables.items()}
     places = {heading: [p for p, h in enumerate(headings) if h == heading] for heading in inputs}
     return [names[places[heading].pop(0)] for heading in inputs]
+
+
+def _check_sizes(data: dict[str, Any]) -> None:
+    """Least squares needs the squares of the columns."""
+    headings = [*data["variables"].values(), data["target"]]
+    for heading, values in zip(headings, data["table"], strict=False):
+        largest = max(values.max(), -values.min())
+        if largest and not 1 / LARGEST_TARGET < largest < LARGEST_TARGET:
+            raise InputError(f"{heading!r} reaches {largest:g}; rescale it to within 1e±140")
 
 
 def _starts(start: Pairs, constants: Sequence[str]) -> np.ndarray:

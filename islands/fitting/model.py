@@ -27,7 +27,7 @@ def as_python(text: str) -> str:
 
 def names_in(text: str) -> list[str]:
     """Its variables and constants, in the order in which they are read."""
-    return [name for name in dict.fromkeys(_NAME.findall(text)) if name != "pi"]
+    return list(dict.fromkeys(_NAME.findall(text)))
 
 
 @kernel

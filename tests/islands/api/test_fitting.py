@@ -107,6 +107,13 @@ def test_constants_that_the_data_cannot_tell_apart():
     assert islands.fit(table, "a*exp(b*x + c)").undetermined == [["a", "c"]]
 
 
+def test_a_column_named_pi_and_one_too_large_to_square():
+    table = {"pi": np.arange(1.0, 5), "y": 3 * np.arange(1.0, 5)}
+    assert islands.fit(table, "a*pi").constants[0].value == pytest.approx(3)
+    with pytest.raises(islands.InputError, match="'pi' reaches 4e"):
+        islands.fit(table | {"pi": 1e200 * table["pi"]}, "a*pi")
+
+
 def test_a_start_chooses_among_fits():
     table = measured("sin(2*x)", {}, np.arange(30.0))
     assert islands.fit(table, "sin(w*x)").constants[0].value == pytest.approx(2, abs=1e-3)
@@ -129,6 +136,7 @@ def test_the_command_with_headings_that_are_no_names(command):
         ("2*x", {}, "no constant"),
         ("a*X + b", {}, "names no column; they are x, y"),
         ("a*x + y", {"target": "y"}, "both the target and an input"),
+        ("y = a*x", {}, "only the right side"),
         ("a*x +", {}, "cannot read the formula"),
         ("a*expp(x)", {}, "nearest is 'exp'"),
         ("a*x", {"start": "b=1"}, "unknown constant 'b'"),
