@@ -50,7 +50,7 @@ def compare(rows: int, functions: list[str]) -> tuple[float, float]:
     out, span = np.zeros(len(trees) * rows, np.float32), pyoperon.Range(0, rows)
     ours, theirs = [], []
     for _ in range(15):
-        ours.append(timed(measure, programs, table, False, 1.0, desk())[0])
+        ours.append(timed(measure, programs, table, 1.0, desk())[0])
         theirs.append(timed(pyoperon.EvaluateTrees, trees, dataset, span, out, 1)[0])
     work = NODES * rows * len(texts) / 1e9
     return work / median(ours), work / median(theirs)

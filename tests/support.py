@@ -1,6 +1,7 @@
 """What several test files share."""
 
 import contextlib
+import math
 import os
 import secrets
 import subprocess
@@ -16,16 +17,18 @@ from engine.kernels import cache_directory
 from islands.cluster.child import private_environment
 
 COMMAND = str(Path(sys.executable).with_name("islands"))
+BEYOND_NUMPY = {
+    "pdiv": lambda a, b: np.where(b == 0, 1.0, np.divide(a, b)),
+    "erf": np.vectorize(math.erf, [float]),
+    "step": lambda a: np.heaviside(a, 0),
+    "logistic": lambda a: 1 / (1 + np.exp(-a)),
+}
 
 
 def evaluate(program, columns):
     """A printed formula's values, as Python and NumPy work them out."""
-
-    def pdiv(a, b):
-        return np.where(b == 0, 1.0, np.divide(a, b))
-
     with np.errstate(all="ignore"):
-        values = eval(program, vars(np) | {"pdiv": pdiv} | dict(columns))
+        values = eval(program, vars(np) | BEYOND_NUMPY | dict(columns))
     return np.broadcast_to(values, np.shape(next(iter(columns.values()))))
 
 

@@ -45,27 +45,29 @@ class DefaultSearch:
     def effort(self, steps: int, gain: float, rows: int) -> Effort:
         """A constant must earn what Schwarz's criterion asks of it."""
         rows = min(rows, self.data.rows)
-        return Effort(steps, gain, math.log(rows) / rows, self.floor / 10)
+        return Effort(steps, gain, math.log(rows) / self.data.evidence(rows), self.floor / 10)
+
+    def desk(self) -> Any:
+        return desk(self.data.sample_setup)
 
     def _draw_view(self, era: int) -> View:
         level = ((era + 1) & -(era + 1)).bit_length() - 1
         rows, roomy = _ERAS[min(level, len(_ERAS) - 1)]
         roomy = max(roomy - _TIGHTER * (era % 4 == 0), self.largest_guess + _ROOM_AROUND_GUESS)
-        scoring = Scoring(
-            self.data.baseline, self.data.rounding, min(self.data.rows, SAMPLE_ROWS), roomy
-        )
+        evidence = self.data.evidence(min(self.data.rows, SAMPLE_ROWS))
+        scoring = Scoring(self.data.baseline, self.data.rounding, evidence, roomy)
         return View(self.data.draw(rows, era), self.effort(12, 0.01, rows), scoring)
 
     def guide(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
-        return guide(parents, children, self.grammar, self.view(era).screen, stream, desk())
+        return guide(parents, children, self.grammar, self.view(era).screen, stream, self.desk())
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
         screen, quick, scoring = self.view(era)
         stages = screen, quick, self.sample, self.thorough
-        work = improve(programs, self.grammar, *stages, scoring, high, desk())
+        work = improve(programs, self.grammar, *stages, scoring, high, self.desk())
         rate(programs, self.grammar, scoring)
         return work
 
     def polish(self, programs: Programs) -> int:
         """Fits finalists on many rows."""
-        return polish(programs, self.grammar, self.final, self.polishing, desk())
+        return polish(programs, self.grammar, self.final, self.polishing, self.desk())

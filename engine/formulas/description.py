@@ -4,22 +4,38 @@ import math
 
 import numpy as np
 
-from engine.formulas.nodes import VARIABLE, Tree, arity_of, code_of, first_child, value_at
-from engine.formulas.operators import ADD, MUL, OPERATORS, POW, SQUARE, SUB
+from engine.formulas.constraints import constants_with_units, cost_of
+from engine.formulas.grammar import Grammar
+from engine.formulas.nodes import VARIABLE, Tree, arity_of, code_of, first_child, size_of, value_at
+from engine.formulas.operators import (
+    ADD,
+    BUILT_IN,
+    CODE_COUNT,
+    MARKS,
+    MUL,
+    OWN_COMMONNESS,
+    POW,
+    SQUARE,
+    SUB,
+)
 from engine.kernels import helper
 
 FRACTION_COST = 1.5  # that a constant is a fraction,
 COST_PER_LOG = 1.8  # and for each factor of e in its numerator and denominator
 
-_COMMONNESS = np.array([operator.commonness for operator in OPERATORS])
-_OPERATORS = -np.log(0.6 * _COMMONNESS / _COMMONNESS.sum())
+_COMMONNESS = [
+    BUILT_IN[code].commonness if code in BUILT_IN else OWN_COMMONNESS for code in range(CODE_COUNT)
+]
+_OPERATORS = np.log(90 / np.array(_COMMONNESS)) * [code not in MARKS for code in range(CODE_COUNT)]
 _VARIABLE = -math.log(0.4)
 # Real laws have a coefficient wherever units call for one, so those come cheap, offsets less so.
 _COEFFICIENT, _OFFSET = 0.7, 2.0
+_UNITS = 2.0  # more for a constant that has units
+_PER_COST = 1.5  # for each unit of cost that the user adds
 
 
 @helper
-def shape_cost(tree: Tree, columns: int) -> float:
+def shape_cost(tree: Tree, grammar: Grammar) -> float:
     """All but the digits of its free constants."""
     cost, variables = 0.0, 0
     for index in range(len(tree)):
@@ -40,4 +56,7 @@ def shape_cost(tree: Tree, columns: int) -> float:
             cost += _OFFSET + FRACTION_COST * (number == 1)
         else:
             cost += _OPERATORS[code]
-    return cost + variables * (_VARIABLE + math.log(columns))
+    if grammar.constrained:
+        cost += _UNITS * max(constants_with_units(tree, grammar), 0)
+        cost += _PER_COST * (cost_of(tree, grammar) - size_of(tree))
+    return cost + variables * (_VARIABLE + math.log(grammar.columns))

@@ -168,6 +168,28 @@ def arcsin(x: Lanes) -> Lanes:
     return _angle(x, sqrt((1 - x) * (1 + x)))
 
 
+def arccos(x: Lanes) -> Lanes:
+    return 2 * _angle(sqrt(1 - x), sqrt(1 + x))
+
+
+def tan(x: Lanes) -> Lanes:
+    return sin(x) / cos(x)
+
+
+def cosh(x: Lanes) -> Lanes:
+    """By way of a root, so that it overflows no sooner than it must."""
+    root = exp(0.5 * abs(x))
+    return (0.5 * root).times_plus(root, 0.5 / root / root)
+
+
+def logistic(x: Lanes) -> Lanes:
+    return 1 / (1 + exp(-x))
+
+
+def sign(x: Lanes) -> Lanes:
+    return (x > 0).pick(1, (x < 0).pick(-1, abs(x)))
+
+
 def _is_whole(x: Lanes) -> Lanes:
     return x.equals(x.call("rint"))
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.formulas.cases import TARGET, WEIGHT, lay_out
-from engine.formulas.desk import BLOCK, Desk, desk
-from engine.formulas.dispatch import apply
+from engine.formulas.desk import BLOCK, PLAIN, Desk, Setup, desk
+from engine.formulas.dispatch import MOVING, STILL, apply, apply_loss
 from engine.formulas.lanes import FLOAT_BYTES, WIDTH, address_of, assign, lanesum
+from engine.formulas.losses import SQUARED
 from engine.formulas.nodes import (
     CODE_MASK,
     Tree,
@@ -27,7 +28,8 @@ _TILE = 8 * BLOCK
 _LONG_BLOCK = 2 * BLOCK
 
 _squared_error = lanesum(lambda total, f, y, w: ((f - y) * w).times_plus((f - y) * w, total))
-_absolute_error = lanesum(lambda total, f, y, w: abs(f - y).times_plus(w, total))
+_nan_unless_finite = lanesum(lambda total, f: f.times_plus(0, total))
+weighted_sum = lanesum(lambda total, loss, w: (loss * w).times_plus(w, total))
 
 
 @helper
@@ -57,7 +59,8 @@ def forward(tree: Tree, table: FrozenTable, start: int, rows: int, keep: bool, d
             a, b, step = addresses[first], addresses[last], steps[first] | steps[last]
             height += 1 if keep else 1 - arity_of(node)
             out = tape + (height - 1) * block if step else own
-            apply(node & CODE_MASK, rows & step, out, a, steps[first], b, steps[last])
+            operands = a, steps[first], b, steps[last], 0, 0
+            apply(desk.own_apply, node & CODE_MASK, rows & step, out, *operands)
             addresses[index], steps[index] = out, step
         else:
             # Without a branch, which would be mispredicted: a variable wastes two stores.
@@ -70,33 +73,39 @@ def forward(tree: Tree, table: FrozenTable, start: int, rows: int, keep: bool, d
 
 
 @helper
-def _error(
-    tree: Tree, table: FrozenTable, start: int, stop: int, absolute: bool, desk: Desk
-) -> float:
+def row_losses(out: Floats, rows: int, values: int, targets: int, desk: Desk) -> None:
+    operands = values, MOVING, targets, MOVING, address_of(desk.delta), STILL
+    apply_loss(desk.own_apply, desk.loss, rows, address_of(out), *operands)
+    desk.spent += 3 + rows // 8
+
+
+@helper
+def _error(tree: Tree, table: FrozenTable, start: int, stop: int, desk: Desk) -> float:
     total = 0.0
     for at in range(start, stop, _LONG_BLOCK):
         rows = min(_LONG_BLOCK, stop - at)
         values = forward(tree, table, at, rows, False, desk)
-        if absolute:
-            total += _absolute_error(rows, values, table[TARGET, at:], table[WEIGHT, at:])
-        else:
+        if desk.loss == SQUARED:
             total += _squared_error(rows, values, table[TARGET, at:], table[WEIGHT, at:])
+        else:
+            row_losses(desk.row_losses, rows, values, address_of(table[TARGET, at:]), desk)
+            total += weighted_sum(rows, desk.row_losses, table[WEIGHT, at:])
+            # A loss may be finite where the formula is not.
+            total += _nan_unless_finite(rows, values)
         if not total < math.inf:
             return math.inf
-    return total
+    return max(total, 0.0)
 
 
 @helper
-def squared_error(tree: Tree, table: FrozenTable, desk: Desk) -> float:
-    """The sum over all cases; infinite if the formula is not finite on one."""
-    return _error(tree, table, 0, table.shape[1], False, desk)
+def total_error(tree: Tree, table: FrozenTable, desk: Desk) -> float:
+    """The sum of the weighted losses of all cases; infinite if the formula is not finite on one."""
+    return _error(tree, table, 0, table.shape[1], desk)
 
 
 @kernel
-def measure(
-    programs: Programs, table: FrozenTable, absolute: bool, scale: float, desk: Desk
-) -> int:
-    """Sets each loss to `scale` times the sum of squared or absolute errors. Returns the work."""
+def measure(programs: Programs, table: FrozenTable, scale: float, desk: Desk) -> int:
+    """Sets each loss to `scale` times the total error. Returns the work."""
     desk.spent = 0
     for start in range(0, table.shape[1], _TILE):
         stop = min(start + _TILE, table.shape[1])
@@ -105,7 +114,7 @@ def measure(
             loss = info.loss if start else 0.0
             if loss < math.inf:
                 tree = programs.code[index][: info.length]
-                info.loss = loss + scale * _error(tree, table, start, stop, absolute, desk)
+                info.loss = loss + scale * _error(tree, table, start, stop, desk)
     return desk.spent
 
 
@@ -116,10 +125,10 @@ def _predict(tree: Tree, table: FrozenTable, out: Floats, desk: Desk) -> None:
         assign(out[at:], rows, forward(tree, table, at, rows, False, desk))
 
 
-def values_on(tree: np.ndarray, table: np.ndarray) -> np.ndarray:
+def values_on(tree: np.ndarray, table: np.ndarray, setup: Setup = PLAIN) -> np.ndarray:
     """A formula's value on each case of a table that is laid out, padding included."""
     out = np.empty(table.shape[1])
-    _predict(tree, table, out, desk())
+    _predict(tree, table, out, desk(setup))
     return out
 
 

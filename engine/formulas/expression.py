@@ -1,7 +1,7 @@
 """A formula as nested tuples, for the Python code that reads, prints and tidies it."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +9,24 @@ import numpy as np
 from engine.errors import InputError
 from engine.formulas import nodes
 from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import OPERATORS, SQUARE
+from engine.formulas.operators import BINARY, BUILT_IN, CUBE, MARKS, SQUARE, Operator
+
+Own = Mapping[int, Operator]  # the user's own operators, by code
+NO_OWN: Own = {}
 
 
 class Expression(NamedTuple):
     code: int
     children: tuple["Expression", ...] = ()
     value: float = 0  # of a constant; a variable's column
+    own: Operator | None = None
+
+    @property
+    def operator(self) -> Operator:
+        return self.own or BUILT_IN[self.code]
+
+    def over(self, children: Iterable["Expression"]) -> "Expression":
+        return self._replace(children=tuple(children))
 
 
 def constant(value: float) -> Expression:
@@ -40,13 +51,15 @@ def walk(expression: Expression) -> Iterator[Expression]:
 
 
 def size(expression: Expression) -> int:
-    return sum(1 + (node.code == SQUARE) for node in walk(expression))
+    return sum(
+        1 + (node.code in (SQUARE, CUBE)) - (node.code in MARKS) for node in walk(expression)
+    )
 
 
 def to_tree(expression: Expression) -> np.ndarray:
     words: list[int] = []
     spans: list[int] = []
-    for code, children, value in walk(expression):
+    for code, children, value, _ in walk(expression):
         span = 1 + sum(spans.pop() for _ in children)
         spans.append(span)
         if code == CONSTANT:
@@ -57,7 +70,7 @@ def to_tree(expression: Expression) -> np.ndarray:
     return np.array(words, np.int64)
 
 
-def from_tree(tree: np.ndarray) -> Expression:
+def from_tree(tree: np.ndarray, own: Own = NO_OWN) -> Expression:
     stack: list[Expression] = []
     for word, value in zip(tree.tolist(), tree.view(float).tolist(), strict=True):
         code = word & nodes.CODE_MASK
@@ -66,22 +79,22 @@ def from_tree(tree: np.ndarray) -> Expression:
         elif code == VARIABLE:
             stack.append(variable(word >> nodes.COLUMN_SHIFT & nodes.FIELD_MASK))
         else:
-            arity = OPERATORS[code].arity
-            stack[-arity:] = [Expression(code, tuple(stack[-arity:]))]
+            arity = 1 + (BINARY >> code & 1)
+            stack[-arity:] = [Expression(code, tuple(stack[-arity:]), 0, own.get(code))]
     return stack[-1]
 
 
-def check_tree(tree: np.ndarray, columns: int) -> None:
+def check_tree(tree: np.ndarray, columns: int, own: Own = NO_OWN) -> None:
     """Raises `InputError` unless the words are one formula, with every field right."""
     try:
-        expression = from_tree(tree)
+        expression = from_tree(tree, own)
         sound = np.array_equal(to_tree(expression), tree) and all(
             node.value < columns
             if node.code == VARIABLE
-            else node.code == CONSTANT or len(node.children) == OPERATORS[node.code].arity
+            else node.code == CONSTANT or len(node.children) == node.operator.arity
             for node in walk(expression)
         )
-    except IndexError:
+    except (IndexError, KeyError):
         sound = False
     if not sound:
         raise InputError("a stored formula is malformed")

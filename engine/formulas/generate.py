@@ -5,7 +5,7 @@ import numpy as np
 from engine.chance import Stream, below, uniform
 from engine.formulas.grammar import FULL, GROW, RAMPED, TAPER, Grammar
 from engine.formulas.nodes import MAX_NODES, push, variable
-from engine.formulas.operators import BINARY, SQUARE
+from engine.formulas.operators import BINARY, CUBE, SQUARE
 from engine.kernels import Ints, as_word, helper, scratch
 
 _TAPER_ROOT_LEVEL = 2
@@ -15,7 +15,9 @@ _TAPER_ROOT_LEVEL = 2
 def random_leaf(grammar: Grammar, stream: Stream) -> int:
     """Any variable or listed constant; with none listed, a drawn constant half the time."""
     listed = grammar.constant_count
-    choice = below(stream, grammar.columns + (listed or grammar.columns))
+    choice = below(
+        stream, grammar.columns + (listed or grammar.columns) * (grammar.max_constants > 0)
+    )
     if choice < grammar.columns:
         return variable(choice)
     if listed:
@@ -42,7 +44,7 @@ def random_tree(grammar: Grammar, growth: int, max_depth: int, stream: Stream, o
     while True:
         code = grammar.operators[below(stream, grammar.operator_count)]
         arity = 1 + (BINARY >> code & 1)
-        grown = size + arity + (code == SQUARE)
+        grown = size + arity + (code in (SQUARE, CUBE))
         fits = depth + 1 < max_depth and grown <= grammar.max_size
         if fits and uniform(stream) < _operator_odds(grammar, growth, depth):
             codes[depth], missing[depth] = code, arity

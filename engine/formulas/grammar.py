@@ -7,11 +7,33 @@ import numpy as np
 
 from engine.errors import InputError, unknown
 from engine.formulas.cases import MAX_COLUMNS
+from engine.formulas.desk import MAX_FREE, TERM_NODES
+from engine.formulas.expression import Own
 from engine.formulas.guided.links import LINKS, link_odds
-from engine.formulas.nodes import Tree, arity_of, code_of, size_of
-from engine.formulas.operators import CODES, DIV, MUL, NEG, OPERATORS, PDIV, SUB
+from engine.formulas.nodes import (
+    MAX_NODES,
+    MAX_PARTS,
+    Tree,
+    arity_of,
+    code_of,
+    find_parts,
+    size_of,
+    start_of,
+)
+from engine.formulas.operators import (
+    BUILT_IN,
+    CODE_COUNT,
+    CODES,
+    DIV,
+    MUL,
+    NEG,
+    OTHER_NAMES,
+    PDIV,
+    POW,
+    SUB,
+)
 from engine.formulas.settings import Settings
-from engine.kernels import helper
+from engine.kernels import helper, scratch
 
 RAMPED, FULL, GROW, TAPER = range(4)
 _GROWTH_CODES = {"ramped": RAMPED, "full": FULL, "grow": GROW, "taper": TAPER}
@@ -27,14 +49,15 @@ RANDOM, SUM, PRODUCT, RATIO = range(4)
 CROSSOVER, SWAP, SUBTREE, STRAY, POINT, NUDGE, HOIST, COPY = range(4, 12)
 GRAFT, REPLACE, REGROW, POWERS, LOOSEN, GUESS = range(12, len(VARIATIONS))
 MAX_CONSTANTS = 64
+MAX_GROUPS = 32
 SEED_VARIABLES = 10  # with more columns than this, a palette gets only some
 
 _GRAMMAR = np.dtype(
     [
         ("allowed", int),  # bit i is set if operator i may appear
         ("operator_count", int),
-        ("operators", int, (len(OPERATORS),)),
-        ("commonness", float, (len(OPERATORS),)),  # running totals, by code
+        ("operators", int, (CODE_COUNT,)),
+        ("commonness", float, (CODE_COUNT,)),  # running totals, by code
         ("columns", int),
         ("positive", np.uint8, (MAX_COLUMNS,)),  # the columns with no negative value
         ("column_odds", float, (MAX_COLUMNS,)),  # running totals
@@ -42,26 +65,49 @@ _GRAMMAR = np.dtype(
         ("constants", float, (MAX_CONSTANTS,)),
         ("constant_range", float),
         ("max_size", int),
-        ("max_depth", int),
+        ("prune_depth", int),
         ("max_free", int),  # constants that the cases can pin down
         ("growth", int),
         ("first_depth", int),
         ("link_odds", float, (len(LINKS),)),
         ("fresh_odds", float, (GUESS,)),  # running totals, by variation
         ("child_odds", float, (GUESS,)),
+        # See constraints.py.
+        ("constrained", int),
+        ("max_depth", int),
+        ("max_constants", int),
+        ("costed", int),
+        ("costs", float, (CODE_COUNT,)),
+        ("never_inside", int, (CODE_COUNT,)),  # by the outer code, the inner ones as bits
+        # See form.py.
+        ("parts", int),
+        ("part_takes", np.uint8, (MAX_PARTS, MAX_COLUMNS)),
+        ("blank", int, (MAX_NODES,)),  # the least formula
+        ("blank_length", int),
+        # See units.py.
+        ("has_units", int),
+        ("constants_have_units", int),
+        ("units", float, (MAX_COLUMNS + 1,)),  # of the inputs and then the target
+        ("groups", int, (MAX_GROUPS, TERM_NODES)),  # products of powers of the inputs:
+        ("group_lengths", int, (MAX_GROUPS,)),
+        ("scale_count", int),  # first those with the target's units,
+        ("group_count", int),  # then those with none
     ],
     align=True,
 )
 Grammar = Annotated[Any, numba.from_dtype(_GRAMMAR)]
 
 
-def make_grammar(
-    settings: Settings, positive: np.ndarray, column_odds: np.ndarray | float, max_free: int
-) -> Any:
-    for name in settings.operators:
-        if name not in CODES:
-            raise unknown("operator", name, CODES)
-    codes = sorted({CODES[name] for name in settings.operators})
+def code_named(name: str, own: Own) -> int:
+    codes = CODES | {operator.name: code for code, operator in own.items()}
+    codes |= {BUILT_IN[code].symbol: code for code in range(POW + 1)}
+    if (name := name if name in codes else OTHER_NAMES.get(name, name)) not in codes:
+        raise unknown("operator", name, filter(str.isidentifier, codes))
+    return codes[name]
+
+
+def make_grammar(settings: Settings, columns: int, own: Own) -> Any:
+    codes = sorted({code_named(name, own) for name in settings.operators})
     if not codes:
         raise InputError("formulas need at least one operator")
     if len(settings.constants) > MAX_CONSTANTS:
@@ -78,17 +124,18 @@ def make_grammar(
     # A leading minus sign is a subtraction from nothing, or a factor of -1.
     grammar["allowed"] = sum(1 << code for code in codes) | (SUB in codes or MUL in codes) << NEG
     grammar["operator_count"], grammar["operators"][: len(codes)] = len(codes), codes
-    grammar["commonness"] = np.cumsum(
-        [op.commonness * (op.name in settings.operators) for op in OPERATORS]
-    )
-    grammar["columns"], grammar["positive"][: len(positive)] = len(positive), positive
-    grammar["column_odds"][: len(positive)] = np.cumsum(np.broadcast_to(column_odds, len(positive)))
+    grammar["commonness"][codes] = [(BUILT_IN | dict(own))[code].commonness for code in codes]
+    grammar["commonness"] = np.cumsum(grammar["commonness"])
+    grammar["columns"], grammar["column_odds"][:columns] = columns, 1 + np.arange(columns)
     grammar["constant_count"] = len(settings.constants)
     grammar["constants"][: len(settings.constants)] = settings.constants
-    for name in ("constant_range", "max_size", "max_depth"):
-        grammar[name] = getattr(settings, name)
-    grammar["first_depth"] = min(settings.first_depth, settings.max_depth or settings.first_depth)
-    grammar["max_free"], grammar["growth"] = max_free, _GROWTH_CODES[settings.growth]
+    grammar["constant_range"], grammar["max_size"] = settings.constant_range, settings.max_size
+    grammar["prune_depth"] = min(
+        filter(None, (settings.prune_depth, settings.max_depth)), default=0
+    )
+    grammar["first_depth"] = min(settings.first_depth, grammar["prune_depth"] or MAX_NODES)
+    grammar["max_free"], grammar["growth"] = MAX_FREE, _GROWTH_CODES[settings.growth]
+    grammar["max_constants"], grammar["blank_length"] = MAX_NODES, 1
     grammar["link_odds"] = link_odds(int(grammar["allowed"]))
     grammar["fresh_odds"] = np.cumsum(odds * is_fresh)
     grammar["child_odds"] = np.cumsum(odds * ~is_fresh)
@@ -107,9 +154,12 @@ def allows(grammar: Grammar, code: int) -> bool:
 
 @helper
 def uses_allowed(tree: Tree, grammar: Grammar) -> bool:
-    used = 0
-    for node in tree:
-        used |= (arity_of(node) > 0) << (code_of(node) & 63)
+    """An outer form may use any operator."""
+    used, roots = 0, scratch(MAX_PARTS, np.int64)
+    roots[0] = len(tree) - 1
+    for root in roots[: find_parts(tree, roots) if grammar.parts else 1]:
+        for node in tree[start_of(tree, root) : root + 1]:
+            used |= (arity_of(node) > 0) << (code_of(node) & 63)
     return not used & ~grammar.allowed
 
 

@@ -75,6 +75,21 @@ class Lanes:
         function = cgutils.get_or_insert_function(self.builder.module, signature, full_name)
         return Lanes(self.builder, self.builder.call(function, operands))
 
+    def each(self, function: str | int, *others: "Lanes") -> "Lanes":
+        """Lane by lane: a function of floats, by its name in the C library or by its address."""
+        builder, operands = self.builder, [self, *others]
+        signature = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * len(operands))
+        if isinstance(function, str):
+            callee = cgutils.get_or_insert_function(builder.module, signature, function)
+        else:
+            callee = builder.inttoptr(_WORD(function), signature.as_pointer())
+        result = cgutils.alloca_once(builder, _FLOATS)
+        with cgutils.for_range(builder, _INDEX(WIDTH)) as loop:
+            floats = [builder.extract_element(each.value, loop.index) for each in operands]
+            slot = builder.gep(builder.bitcast(result, floats[0].type.as_pointer()), [loop.index])
+            builder.store(builder.call(callee, floats), slot)
+        return Lanes(builder, builder.load(result))
+
     def times_plus(self, factor: "Lanes | float", addend: "Lanes | float") -> "Lanes":
         return self.call("fmuladd", factor, addend)
 
@@ -208,6 +223,11 @@ def lanesum(function: Callable[..., Lanes]) -> Any:
         return types.float64(types.int64, types.StarArgTuple.from_types(operands)), generate
 
     return intrinsic(typer)
+
+
+def larger(a: Lanes, b: Lanes | float) -> Lanes:
+    """`b` where either is NaN."""
+    return (a > b).pick(a, b)
 
 
 dot = lanesum(lambda total, a, b: a.times_plus(b, total))

@@ -14,12 +14,9 @@ from engine.formulas.operators import (
     DIV,
     MUL,
     NEG,
-    OPERATORS,
-    POW,
     POWER,
     PRODUCT,
     SIGN,
-    SQUARE,
     SUB,
     SUM,
 )
@@ -86,7 +83,7 @@ def _number(value: float, digits: int | None) -> tuple[str, int]:
 
 def _latex(expression: Expression, symbols: Sequence[str], digits: int | None) -> tuple[str, int]:
     """The text and how tightly it binds."""
-    code, children, value = expression
+    code, children, value, _ = expression
     if code == VARIABLE:
         return symbols[int(value)], ATOM
     if code == CONSTANT:
@@ -100,7 +97,7 @@ def _latex(expression: Expression, symbols: Sequence[str], digits: int | None) -
         return text if bare else rf"\left({text}\right)"
 
     if code in (ADD, SUB):
-        return f"{first} {OPERATORS[code].symbol} {operand(1, PRODUCT)}", SUM
+        return f"{first} {expression.operator.symbol} {operand(1, PRODUCT)}", SUM
     if code == MUL:
         right = operand(1, PRODUCT)
         gap = r" \cdot " if re.match(r"\d|\\frac", right) else r"\,"
@@ -110,10 +107,16 @@ def _latex(expression: Expression, symbols: Sequence[str], digits: int | None) -
         return rf"{sign}\frac{{{first.removeprefix(sign)}}}{{{last}}}", PRODUCT
     if code == NEG:
         return f"-{operand(0, PRODUCT)}", PRODUCT
-    if code in (POW, SQUARE):
-        return f"{operand(0, ATOM)}^{{{last if code == POW else 2}}}", POWER
-    name = OPERATORS[code].name
-    head = f"\\{name}" if name in _FUNCTIONS else rf"\operatorname{{{name}}}"
+    if expression.operator.binding == POWER:
+        return f"{operand(0, ATOM)}^{{{expression.operator.symbol[2:] or last}}}", POWER
+    name = expression.operator.name
+    head = (
+        f"\\{name}"
+        if name in _FUNCTIONS
+        else _upright(name)
+        if expression.own
+        else rf"\operatorname{{{name}}}"
+    )
     arguments = "#1" if len(parts) == 1 else "#1, #2"
-    template = OPERATORS[code].latex or rf"{head}\left({arguments}\right)"
+    template = expression.operator.latex or rf"{head}\left({arguments}\right)"
     return template.replace("#1", first).replace("#2", last), POWER

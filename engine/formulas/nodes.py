@@ -7,13 +7,14 @@ length of its subtree and, for a variable, its column. So a subtree is one slice
 import numpy as np
 
 from engine.chance import mix
-from engine.formulas.operators import BINARY, SQUARE
-from engine.kernels import Ints, as_float, as_word, helper
+from engine.formulas.operators import BINARY, CUBE, FIXED, PART, SQUARE
+from engine.kernels import Ints, as_float, as_word, helper, scratch
 from engine.programs import copy_words
 
 Tree = Ints  # exactly as long as the formula
 
 MAX_NODES = 255
+MAX_PARTS = 16  # of a fixed outer form
 ROOM = 1024  # words in a buffer where a tree is put together, and may be too long for a while
 CONSTANT, VARIABLE = 254, 255  # codes, beside those of the operators
 
@@ -82,8 +83,42 @@ def size_of(tree: Tree) -> int:
     """Operators, names and numbers in its text, where a square is written `**2`."""
     size = len(tree)
     for node in tree:
-        size += code_of(node) == SQUARE
+        size += (code_of(node) in (SQUARE, CUBE)) - (code_of(node) in (PART, FIXED))
     return size
+
+
+@helper
+def number_at(tree: Ints, index: int) -> float:
+    """As `value_at`, also for a number of a fixed outer form."""
+    return value_at(tree, index - (code_of(tree[index]) == FIXED))
+
+
+@helper
+def find_parts(tree: Tree, roots: Ints) -> int:
+    """Lists the roots of the subtrees that evolve: the whole, unless there is an outer form."""
+    roots[0], count = len(tree) - 1, 0
+    for index in range(len(tree)):
+        if code_of(tree[index]) == PART:
+            roots[count], count = index - 1, count + 1
+    return max(count, 1)
+
+
+@helper
+def part_root(tree: Tree, part: int) -> int:
+    roots = scratch(MAX_PARTS, np.int64)
+    find_parts(tree, roots)
+    return roots[part]
+
+
+@helper
+def mark_evolving(tree: Tree, marks: Ints) -> None:
+    """Marks the nodes that belong to no outer form."""
+    roots = scratch(MAX_PARTS, np.int64)
+    for index in range(len(tree)):
+        marks[index] = False
+    for part in range(find_parts(tree, roots)):
+        for index in range(start_of(tree, roots[part]), roots[part] + 1):
+            marks[index] = True
 
 
 @helper

@@ -7,19 +7,44 @@ import math
 import re
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from engine.errors import InputError, unknown
-from engine.formulas.expression import Expression, call, constant, size, to_tree, variable
+from engine.formulas.expression import (
+    NO_OWN,
+    Expression,
+    Own,
+    call,
+    constant,
+    size,
+    to_tree,
+    variable,
+)
 from engine.formulas.nodes import MAX_NODES
-from engine.formulas.operators import ADD, CODES, DIV, MUL, NEG, OPERATORS, POW, SQUARE, SUB
+from engine.formulas.operators import (
+    ADD,
+    CODES,
+    DIV,
+    MUL,
+    NEG,
+    OPERATORS,
+    OTHER_NAMES,
+    POW,
+    SQUARE,
+    SUB,
+)
+
+Other = Callable[[str, list[Expression]], Expression]
 
 MAX_TEXT = 100_000
 _INFIX = {ast.Add: ADD, ast.Sub: SUB, ast.Mult: MUL, ast.Div: DIV, ast.Pow: POW}
-_FUNCTIONS = CODES | {"asin": CODES["arcsin"], "atan": CODES["arctan"], "ln": CODES["log"]}
-_HEADS = _FUNCTIONS | {"+": ADD, "-": SUB, "*": MUL, "/": DIV, "**": POW, "^": POW}
+FUNCTIONS = {name: call(CODES[OTHER_NAMES.get(name, name)]) for name in [*CODES, *OTHER_NAMES]}
+_SIGNS = {
+    sign: call(code)
+    for sign, code in {"+": ADD, "-": SUB, "*": MUL, "/": DIV, "**": POW, "^": POW}.items()
+}
 _RESERVED = {"pi", *keyword.kwlist, "__debug__", *(op.name for op in OPERATORS if not op.symbol)}
 _TOO_LARGE = f"a formula may have at most {MAX_NODES} operators, names and numbers"
 
@@ -47,101 +72,116 @@ def _as_name(heading: str) -> str:
     return f"{name}_" if name in _RESERVED else name
 
 
-def parse(text: str, names: Sequence[str]) -> np.ndarray:
+def parse(text: str, names: Sequence[str], own: Own = NO_OWN) -> np.ndarray:
+    return to_tree(read(text, names, own))
+
+
+def read(
+    text: str, names: Sequence[str], own: Own = NO_OWN, other: Other | None = None
+) -> Expression:
+    """`other` is asked about a name or a call that is not known, and is given its arguments."""
     if len(text) > MAX_TEXT:
         raise InputError(_TOO_LARGE)
     try:
-        expression = _read(text.strip(), names)
+        expression = _Reader(names, own, other).read(text.strip())
     except (RecursionError, MemoryError):
         raise InputError(_TOO_LARGE) from None
     if size(expression) > MAX_NODES:
         raise InputError(_TOO_LARGE)
-    return to_tree(expression)
+    return expression
 
 
-def _read(text: str, names: Sequence[str]) -> Expression:
-    """`(- x)` and `(+ 1 -2)` mean the same either way, but `(- 1 -2)` is an s-expression."""
-    tokens = re.findall(r"[()]|[^\s()]+", text)
-    if len(tokens) > 2 and tokens[0] == "(" and tokens[1] in _HEADS and tokens[1] not in names:
-        if re.match(r"\(\s*[^\s()]+\s", text):
-            return _read_sexpr(tokens, names)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            parsed = ast.parse(" ".join(text.replace("^", "**").split()), mode="eval")
-    except (SyntaxError, ValueError) as error:
-        reason = getattr(error, "msg", error)
-        raise InputError(f"cannot read the formula {text[:80]!r}: {reason}") from None
-    return _from_python(parsed.body, names)
+class _Reader:
+    def __init__(self, names: Sequence[str], own: Own, other: Other | None) -> None:
+        self.names, self.other = names, other
+        self.functions = FUNCTIONS | {
+            operator.name: Expression(code, own=operator) for code, operator in own.items()
+        }
+        self.heads = self.functions | _SIGNS
 
+    def read(self, text: str) -> Expression:
+        """`(- x)` and `(+ 1 -2)` mean the same either way, but `(- 1 -2)` is an s-expression."""
+        tokens = re.findall(r"[()]|[^\s()]+", text)
+        if len(tokens) > 2 and tokens[0] == "(" and tokens[1] in self.heads:
+            if tokens[1] not in self.names and re.match(r"\(\s*[^\s()]+\s", text):
+                return self._sexpr(tokens)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                parsed = ast.parse(" ".join(text.replace("^", "**").split()), mode="eval")
+        except (SyntaxError, ValueError) as error:
+            reason = getattr(error, "msg", error)
+            raise InputError(f"cannot read the formula {text[:80]!r}: {reason}") from None
+        return self._python(parsed.body)
 
-def _from_python(node: ast.expr, names: Sequence[str]) -> Expression:
-    match node:
-        case ast.Constant(int() | float() as value) if not isinstance(value, bool):
-            return _number(value)
-        case ast.UnaryOp(ast.USub(), ast.Constant() as operand):
-            return constant(-_from_python(operand, names).value)
-        case ast.UnaryOp(ast.USub(), operand):
-            return call(NEG, _from_python(operand, names))
-        case ast.UnaryOp(ast.UAdd(), operand):
-            return _from_python(operand, names)
-        case ast.Name(name):
-            return _name(name, names)
-        case ast.BinOp(base, ast.Pow(), ast.Constant(int(2))):
-            return call(SQUARE, _from_python(base, names))
-        case ast.BinOp(left, sign, right) if type(sign) in _INFIX:
-            return call(_INFIX[type(sign)], _from_python(left, names), _from_python(right, names))
-        case ast.Call(ast.Name(name), arguments, []):
-            if name not in _FUNCTIONS:
-                raise unknown("function", name, _FUNCTIONS)
-            return _call(name, _FUNCTIONS[name], [_from_python(each, names) for each in arguments])
-    raise InputError(f"a formula cannot contain {ast.unparse(node)[:80]!r}")
+    def _python(self, node: ast.expr) -> Expression:
+        match node:
+            case ast.Constant(int() | float() as value) if not isinstance(value, bool):
+                return _number(value)
+            case ast.UnaryOp(ast.USub(), ast.Constant() as operand):
+                return constant(-self._python(operand).value)
+            case ast.UnaryOp(ast.USub(), operand):
+                return call(NEG, self._python(operand))
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self._python(operand)
+            case ast.Name(name):
+                return self._name(name)
+            case ast.BinOp(base, ast.Pow(), ast.Constant(int(2))):
+                return call(SQUARE, self._python(base))
+            case ast.BinOp(left, sign, right) if type(sign) in _INFIX:
+                return call(_INFIX[type(sign)], self._python(left), self._python(right))
+            case ast.Call(ast.Name(name), given, []):
+                if name in self.functions:
+                    return _call(name, self.functions[name], [*map(self._python, given)])
+                if self.other:
+                    return self.other(name, [*map(self._python, given)])
+                raise unknown("function", name, self.functions)
+        raise InputError(f"a formula cannot contain {ast.unparse(node)[:80]!r}")
 
+    def _sexpr(self, tokens: list[str]) -> Expression:
+        remaining = tokens[::-1]
+        try:
+            expression = self._item(remaining)
+        except IndexError:
+            raise InputError("the s-expression lacks a closing bracket") from None
+        if remaining:
+            raise InputError(f"{remaining[-1]!r} follows the end of the s-expression")
+        return expression
 
-def _read_sexpr(tokens: list[str], names: Sequence[str]) -> Expression:
-    remaining = tokens[::-1]
-
-    def item() -> Expression:
+    def _item(self, remaining: list[str]) -> Expression:
         token = remaining.pop()
         if token != "(":
             try:
-                value = float(token) if token not in names else None
+                value = float(token) if token not in self.names else None
             except ValueError:
                 value = None
-            return _name(token, names) if value is None else _number(value)
+            return self._name(token) if value is None else _number(value)
         head, arguments = remaining.pop(), []
-        if head not in _HEADS:
-            raise unknown("operator", head, _HEADS)
+        if head not in self.heads:
+            raise unknown("operator", head, self.heads)
         while remaining[-1] != ")":
-            arguments.append(item())
+            arguments.append(self._item(remaining))
         remaining.pop()
-        code = _HEADS[head]
+        code = self.heads[head].code
         if len(arguments) == 1 and code in (SUB, DIV):
             return call(NEG, *arguments) if code == SUB else call(DIV, constant(1), *arguments)
         if arguments and code in (ADD, SUB, MUL, DIV):
             return functools.reduce(functools.partial(call, code), arguments)
-        return _call(head, code, arguments)
+        return _call(head, self.heads[head], arguments)
 
-    try:
-        expression = item()
-    except IndexError:
-        raise InputError("the s-expression lacks a closing bracket") from None
-    if remaining:
-        raise InputError(f"{remaining[-1]!r} follows the end of the s-expression")
-    return expression
+    def _name(self, name: str) -> Expression:
+        if name in self.names:
+            return variable(self.names.index(name))
+        if name == "pi":
+            return constant(math.pi)
+        if self.other:
+            return self.other(name, [])
+        raise unknown("variable", name, self.names)
 
 
-def _call(name: str, code: int, arguments: list[Expression]) -> Expression:
-    if len(arguments) != (arity := OPERATORS[code].arity):
+def _call(name: str, head: Expression, arguments: list[Expression]) -> Expression:
+    if len(arguments) != (arity := head.operator.arity):
         raise InputError(f"{name} takes {arity} argument{'s' * (arity > 1)}, not {len(arguments)}")
-    return call(code, *arguments)
-
-
-def _name(name: str, names: Sequence[str]) -> Expression:
-    if name in names:
-        return variable(names.index(name))
-    if name == "pi":
-        return constant(math.pi)
-    raise unknown("variable", name, names)
+    return head.over(arguments)
 
 
 def _number(value: float) -> Expression:

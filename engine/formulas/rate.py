@@ -9,7 +9,7 @@ from engine.chance import mix
 from engine.formulas.description import shape_cost
 from engine.formulas.desk import SIDE
 from engine.formulas.fitted.constants import find_free
-from engine.formulas.grammar import Grammar, allows
+from engine.formulas.grammar import Grammar
 from engine.formulas.nodes import (
     MAX_NODES,
     VARIABLE,
@@ -19,7 +19,7 @@ from engine.formulas.nodes import (
     is_constant,
     size_of,
 )
-from engine.formulas.operators import SQUARE
+from engine.formulas.operators import CUBE, SQUARE
 from engine.kernels import as_word, helper, kernel, scratch
 from engine.programs import FAILED, Programs
 
@@ -27,6 +27,7 @@ _PERFECT = 1e-30  # of the loss of the best constant
 _TIE_BREAK = 1e-8
 _COST_PER_CONSTANT = 3.0
 _FEWEST_ROWS = 8
+_SPELT_LONG = 1 << SQUARE | 1 << CUBE
 
 
 class Scoring(NamedTuple):
@@ -41,7 +42,7 @@ class Scoring(NamedTuple):
 def _penalty(tree: Tree, grammar: Grammar, rows: int) -> float:
     """The factor on the loss that is as costly as writing the formula down."""
     places = scratch(SIDE, np.int64)
-    cost = shape_cost(tree, grammar.columns) + _COST_PER_CONSTANT * max(
+    cost = shape_cost(tree, grammar) + _COST_PER_CONSTANT * max(
         find_free(tree, places), is_constant(tree[len(tree) - 1])
     )
     return math.exp(2 * cost / max(rows, _FEWEST_ROWS))
@@ -74,7 +75,7 @@ def rate(programs: Programs, grammar: Grammar, scoring: Scoring) -> None:
     for index in range(len(programs.info)):
         info = programs.info[index]
         tree = programs.code[index][: info.length]
-        info.size = size_of(tree) if allows(grammar, SQUARE) else len(tree)
+        info.size = size_of(tree) if grammar.allowed & _SPELT_LONG or grammar.parts else len(tree)
         info.niche = niche_of(tree) if scoring.rows else as_word(info.loss)
         info.score = score_of(info.loss, tree, info.size, grammar, scoring)
         info.flags = info.flags & ~FAILED | (0 if info.loss < math.inf else FAILED)

@@ -16,16 +16,31 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         *("sin", "cos", "tanh", "arcsin", "arctan", "abs"),
     )
     max_size: Annotated[int, about("the most operators, names and numbers", 1, 255)] = 128
-    max_depth: Annotated[
-        int,
-        about(
-            "an operator at this depth (the root has 1) is pruned to a leaf; 0 for never", 0, 255
-        ),
-    ] = 0
+    max_depth: Annotated[int, about("the most levels in its tree; 0 for any", 0, 255)] = 0
+    max_constants: Annotated[
+        int, about("the most numbers, whole exponents aside; -1 for any", -1, 255)
+    ] = -1
+    costs: Annotated[
+        tuple[str, ...], about("what counts for more or less than 1 against max_size, as sin=3")
+    ] = ()
+    never_inside: Annotated[
+        tuple[str, ...], about("pairs OUTER:INNER that may not nest, as sin:cos")
+    ] = ()
+    form: Annotated[str, about("an outer form whose parts evolve, as exp(-f(t))*g(x, y)")] = ""
+    rising: Annotated[tuple[str, ...], about("inputs along which it must never fall")] = ()
+    falling: Annotated[tuple[str, ...], about("inputs along which it must never rise")] = ()
+    constants_have_units: Annotated[
+        bool, about("with --units, whether a constant may make up for missing units")
+    ] = True
     loss: Annotated[
-        Literal["squared", "absolute", "total-absolute"],
-        about("the mean squared error, the mean absolute error, or the sum of absolute errors"),
+        str,
+        about(
+            "squared, absolute, total-absolute, huber, relative, logarithmic, logistic or your own"
+        ),
     ] = "squared"
+    huber_delta: Annotated[
+        Number, about("the error past which huber is linear; 0 for 2% of the target's spread")
+    ] = 0
     solved_below: Annotated[
         float, about("the loss that solves it; 0 for an RMS error of 1e-12 of the target's", 0)
     ] = 0
@@ -36,6 +51,9 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         about("the shape of random trees; in `taper`, operators thin out with depth"),
     ] = "ramped"
     first_depth: Annotated[int, about("the greatest depth of a random tree", 1, 30)] = 5
+    prune_depth: Annotated[
+        int, about("a child's operator at this depth becomes a leaf; 0 for never", 0, 255)
+    ] = 0
     constants: Annotated[
         tuple[Number, ...], about("the constants of random trees; if none, they are drawn")
     ] = ()
@@ -98,7 +116,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "operators": ("add", "sub", "mul", "pdiv"),
         "constants": (1, 2, 3, 4, 5),
         "first_depth": 6,
-        "max_depth": 6,
+        "prune_depth": 6,
         "solved_below": 0.01,
         "tournament": 2,
         "elite": 0.19,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from engine.formulas.expression import Expression
 from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import ATOM, OPERATORS, POW, POWER, SIGN, SUM, Operator
+from engine.formulas.operators import ATOM, POW, POWER, SIGN, SUM, Operator
 
 # Past this, whole numbers are written as floats: Python would multiply them exactly.
 _LARGEST_WHOLE = 1e6
@@ -36,12 +36,12 @@ def infix(expression: Expression, names: Sequence[str], dialect: Dialect = _OURS
 
 def _infix(expression: Expression, names: Sequence[str], dialect: Dialect) -> tuple[str, int]:
     """The text and how tightly it binds."""
-    code, children, value = expression
+    code, children, value, _ = expression
     if code == VARIABLE:
         return names[int(value)], ATOM
     if code == CONSTANT:
         return dialect.number(value), SIGN if math.copysign(1, value) < 0 else ATOM
-    operator, parts = OPERATORS[code], [_infix(child, names, dialect) for child in children]
+    operator, parts = expression.operator, [_infix(child, names, dialect) for child in children]
     binding = operator.binding
 
     def operand(place: int, least: int) -> str:
@@ -69,7 +69,7 @@ def label(node: Expression, names: Sequence[str]) -> str:
     """The text of one node, without its children."""
     if not node.children:
         return infix(node, names)
-    operator = OPERATORS[node.code]
+    operator = node.operator
     return operator.symbol if operator.binding <= SIGN else operator.name
 
 

@@ -73,8 +73,8 @@ def cross(
 ) -> int:
     """Puts a subtree of the father in place of one of the mother, pruned to the depth limit."""
     shoot, pruned = father[start_of(father, donor) : donor + 1], scratch(ROOM, np.int64)
-    if grammar.max_depth:
-        levels, ancestor = grammar.max_depth, len(mother) - 1
+    if grammar.prune_depth:
+        levels, ancestor = grammar.prune_depth, len(mother) - 1
         while ancestor != point:
             levels, ancestor = levels - 1, toward(mother, ancestor, point)
         if len(shoot) > max(levels, 1):

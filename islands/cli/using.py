@@ -16,17 +16,22 @@ from islands.outputs.summary import printable
 @click.argument("table")
 @size_option
 @reading_options
-def predict(directory: Path, table: str, size: int | None, **reading: Any) -> None:
+@click.option("--code", metavar="FILE.py", help="Your operators, if the formula needs them.")
+def predict(
+    directory: Path, table: str, size: int | None, code: str | None, **reading: Any
+) -> None:
     """Print TABLE (- for standard input) as CSV, with a `prediction` column."""
     import numpy as np
 
     from islands.api.predicting import predict_table
+    from islands.inputs.code import recall
     from islands.inputs.table import Reading, read_table
     from islands.outputs.formula import Formula
     from islands.outputs.spreadsheet import csv_blocks
 
     result = read_result(directory)
-    formula = Formula.of(result, choose_row(result, size))
+    functions = recall(result.get("code", {}), code) if code else {}
+    formula = Formula.of(result, choose_row(result, size), functions)
     given = read_table(table, Reading(**reading, keep_text=True))
     values = predict_table(formula, given)
     notes = given.notes + [f"Left out {c.heading}: {c.flaw}" for c in given.columns if c.flaw]

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.formulas.desk import MAX_FREE, SIDE, Desk, desk
-from engine.formulas.evaluate import squared_error, values_on
+from engine.formulas.evaluate import total_error, values_on
 from engine.formulas.expression import Expression, from_tree, to_tree, walk
 from engine.formulas.fitted.fit import linearise
 from engine.formulas.nodes import VARIABLE, Tree
@@ -32,8 +32,8 @@ def names_in(text: str) -> list[str]:
 
 @kernel
 def _triangle(tree: Tree, places: Ints, table: FrozenTable, out: FloatTable, desk: Desk) -> float:
-    linearise(tree, places, len(places), table, out, desk)
-    return squared_error(tree, table, desk)
+    linearise(tree, places, len(places), table, 0.0, out, desk)
+    return total_error(tree, table, desk)
 
 
 class Model:

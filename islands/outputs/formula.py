@@ -7,14 +7,16 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.formulas.evaluate import values_on
-from engine.formulas.expression import Expression, from_tree, walk
+from engine.formulas.expression import NO_OWN, Expression, Own, walk
 from engine.formulas.lanes import WIDTH
 from engine.formulas.latex import latex, symbols
 from engine.formulas.nodes import VARIABLE
 from engine.formulas.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
-from engine.formulas.parse import parse, variable_names
+from engine.formulas.own import is_unknown, read_own, setup_for
+from engine.formulas.parse import parse, read, variable_names
 from engine.headings import without_units
 from engine.kernels import aligned
+from engine.problem import Code
 
 _CACHED_CELLS = 1 << 16  # of the inputs, copied at a time
 _CACHED_ROWS = 1 << 15
@@ -29,29 +31,41 @@ _ARITHMETIC: dict[int, np.ufunc] = {
 
 
 class Formula:
-    def __init__(self, program: str, variables: Mapping[str, str], target: str = "y") -> None:
+    def __init__(
+        self, program: str, variables: Mapping[str, str], target: str = "y", own: Own = NO_OWN
+    ) -> None:
         """`variables` gives the heading of each input by its name, in the table's order."""
         self.program, self.variables, self.target = program, dict(variables), target
-        self.names = list(variables)
+        self.names, self.own = list(variables), own
         if not self.names or variable_names(self.names) != self.names:
             raise InputError("the result's variables are not a formula's names")
-        self.expression = from_tree(parse(program, self.names))
+        self.expression = read(program, self.names, own)
         self.used = sorted({int(n.value) for n in walk(self.expression) if n.code == VARIABLE})
 
     @classmethod
-    def of(cls, result: Mapping[str, Any], row: Mapping[str, Any]) -> "Formula":
+    def of(
+        cls, result: Mapping[str, Any], row: Mapping[str, Any], code: Code | None = None
+    ) -> "Formula":
+        """An operator of the user's that is no formula has values only if `code` holds it."""
         if "variables" not in result:
             raise InputError(
                 "this run evolved machine code; use `export --format asm` and `islands exec`"
             )
-        return cls(row["program"], result["variables"], result["target"])
+        own = read_own(result.get("own_operators", {}), code or {})
+        return cls(row["program"], result["variables"], result["target"], own)
 
     def values(self, columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
         """`columns` are the inputs that it uses, in the order of `used`."""
         nodes = list(walk(self.expression))
         if nodes[-1].children and all(n.code in _ARITHMETIC for n in nodes if n.children):
             return _by_numpy(nodes, dict(zip(self.used, columns, strict=True)), rows)
-        tree = parse(self.program, [self.names[place] for place in self.used])
+        own = {node.code: node.own for node in nodes if node.own}
+        for operator in filter(is_unknown, own.values()):
+            raise InputError(
+                f"the formula needs your function {operator.name!r}; name the file that defines it"
+                " with --code FILE.py"
+            )
+        tree = parse(self.program, [self.names[place] for place in self.used], self.own)
         height = max(len(columns), 1)
         step = -(-min(rows + 1, _CACHED_CELLS // height) // WIDTH) * WIDTH
         block, values = aligned(height, step), np.empty(rows)
@@ -59,7 +73,7 @@ class Formula:
             count = min(step, rows - start)
             for copy, column in zip(block, columns, strict=False):
                 copy[:count] = column[start : start + count]
-            values[start : start + count] = values_on(tree, block)[:count]
+            values[start : start + count] = values_on(tree, block, setup_for(own))[:count]
         return values
 
     def latex(self, digits: int | None = None) -> str:

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Callable
 
-from engine.formulas.expression import walk
+from engine.formulas.expression import Expression, walk
 from engine.formulas.latex import in_ascii
-from engine.formulas.operators import OPERATORS, Operator
+from engine.formulas.operators import CODES, Operator
+from engine.formulas.own import ARGUMENTS
 from engine.formulas.text import Dialect, infix, number
 from islands.outputs.formula import Formula
 
@@ -22,9 +23,17 @@ _TAKEN_IN_C = re.compile(
 )
 
 
-def _operators(formula: Formula) -> list[Operator]:
-    codes = {node.code for node in walk(formula.expression) if node.children}
-    return [OPERATORS[code] for code in sorted(codes)]
+def _operators(expression: Expression) -> list[Operator]:
+    """Each comes after those that its definition uses."""
+    found: dict[str, Operator] = {}
+    for node in sorted(filter(lambda node: node.children, walk(expression)), key=lambda n: n.code):
+        inner = _operators(node.own.definition) if node.own and node.own.definition else []
+        found |= {operator.name: operator for operator in [*inner, node.operator]}
+    return list(found.values())
+
+
+def _arguments(operator: Operator, prefix: str = "") -> str:
+    return ", ".join(prefix + name for name in ARGUMENTS[: operator.arity])
 
 
 def _free(wishes: list[str], is_taken: Callable[[str], object]) -> list[str]:
@@ -54,21 +63,36 @@ def _is_defined_here(spelling: str) -> bool:
 
 
 def _numpy_function(operator: Operator) -> str | None:
-    if _is_defined_here(operator.numpy):
+    if _is_defined_here(operator.numpy) or operator.name not in CODES:
         return operator.name
     return None if operator.symbol else f"np.{operator.numpy or operator.name}"
 
 
+_NUMPY = Dialect(lambda value: "np.pi" if value == math.pi else number(value), _numpy_function)
+
+
+def _in_python(operator: Operator) -> list[str]:
+    """What has to be defined for an operator."""
+    body = infix(operator.definition, ARGUMENTS, _NUMPY) if operator.definition else operator.numpy
+    if operator.definition or _is_defined_here(body):
+        return [f"def {operator.name}({_arguments(operator)}):", f"    return {body}", "", ""]
+    if operator.name in CODES:
+        return []
+    return [
+        f"# Import your own {operator.name} here.",
+        f"{operator.name} = np.vectorize({operator.name}, [float])",
+        "",
+        "",
+    ]
+
+
 def python(formula: Formula) -> str:
-    names = _free(formula.names, "np".__eq__)
-    dialect = Dialect(lambda v: "np.pi" if v == math.pi else number(v), _numpy_function)
-    body = infix(formula.expression, names, dialect)
+    names = _free(formula.names, ("np", "math").__contains__)
+    body = infix(formula.expression, names, _NUMPY)
     body = body if formula.used else f"np.full(np.shape({names[0]}), {body}, np.float64)"
-    lines = ["import numpy as np", "", ""]
-    for operator in _operators(formula):
-        if _is_defined_here(operator.numpy):
-            arguments = ", ".join("ab"[: operator.arity])
-            lines += [f"def {operator.name}({arguments}):", f"    return {operator.numpy}", "", ""]
+    defined = [line for each in _operators(formula.expression) for line in _in_python(each)]
+    lines = ["import math"] * any("math." in line for line in defined)
+    lines += ["import numpy as np", "", "", *defined]
     return "\n".join(
         [
             *lines,
@@ -81,21 +105,29 @@ def python(formula: Formula) -> str:
 
 
 def _c_function(operator: Operator) -> str | None:
+    if operator.name not in CODES:  # its name may be one that C has taken
+        return f"own_{''.join(map(in_ascii, operator.name))}"
     if operator.c.isidentifier():
         return operator.c
     return None if operator.symbol and not operator.c else operator.name
 
 
+_C = Dialect(repr, _c_function)
+
+
 def c(formula: Formula) -> str:
-    operators = _operators(formula)
+    operators = _operators(formula.expression)
     functions = {_c_function(operator) for operator in operators}
     wishes = [re.sub("^_", "x_", "".join(map(in_ascii, name))) for name in formula.names]
     names = _free(wishes, lambda name: name in functions or _TAKEN_IN_C.fullmatch(name))
     lines = ["#include <math.h>", ""]
     for operator in operators:
-        if _is_defined_here(operator.c):
-            arguments = ", ".join(f"double {name}" for name in "ab"[: operator.arity])
-            lines += [f"static double {operator.name}({arguments}) {{ return {operator.c}; }}", ""]
+        head = f"double {_c_function(operator)}({_arguments(operator, 'double ')})"
+        body = infix(operator.definition, ARGUMENTS, _C) if operator.definition else operator.c
+        if operator.definition or _is_defined_here(body):
+            lines += [f"static {head} {{ return {body}; }}", ""]
+        elif operator.name not in CODES:
+            lines += [f"{head};  // your own, to be linked in", ""]
     return "\n".join(
         [
             *lines,
@@ -103,7 +135,7 @@ def c(formula: Formula) -> str:
             f"double formula({', '.join(f'double {name}' for name in names)})",
             "{",
             *(f"    (void){name};" for i, name in enumerate(names) if i not in formula.used),
-            f"    return {infix(formula.expression, names, Dialect(repr, _c_function))};",
+            f"    return {infix(formula.expression, names, _C)};",
             "}",
         ]
     )

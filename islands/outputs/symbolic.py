@@ -18,14 +18,20 @@ _LARGE_OFFSET = 30
 
 
 def to_sympy(formula: Formula) -> Any:
-    def convert(node: Expression) -> Any:
-        if node.code == VARIABLE:
-            return sympy.Symbol(formula.names[int(node.value)])
-        if node.code == CONSTANT:
-            return _constant(node.value)
-        return _apply(node.code, [convert(child) for child in node.children])
+    return _convert(formula.expression, [sympy.Symbol(name) for name in formula.names])
 
-    return convert(formula.expression)
+
+def _convert(node: Expression, variables: list[Any]) -> Any:
+    if node.code == VARIABLE:
+        return variables[int(node.value)]
+    if node.code == CONSTANT:
+        return _constant(node.value)
+    arguments = [_convert(child, variables) for child in node.children]
+    if not node.own:
+        return _apply(node.code, arguments)
+    if node.own.definition:
+        return _convert(node.own.definition, arguments)
+    return sympy.Function(node.own.name)(*arguments)
 
 
 def _constant(value: float) -> Any:
@@ -45,8 +51,6 @@ def _apply(code: int, arguments: list[Any]) -> Any:
         )
     if record.sympy and not record.sympy.isidentifier():
         return sympy.Lambda(sympy.symbols("a b")[: record.arity], record.sympy)(*arguments)
-    if record.name == "square":
-        return arguments[0] ** 2
     if record.symbol:
         return getattr(operator, record.name.replace("div", "truediv"))(*arguments)
     return getattr(sympy, record.sympy or record.name)(*arguments)
@@ -57,6 +61,9 @@ class _Printer(StrPrinter):
 
     def _print_Symbol(self, symbol: Any) -> str:
         return f"Symbol({symbol.name!r})"
+
+    def _print_AppliedUndef(self, call: Any) -> str:
+        return f"Function({call.name!r})({self.stringify(call.args, ', ')})"
 
     def _print_Float(self, value: Any) -> str:
         return repr(float(value))

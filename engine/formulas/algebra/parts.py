@@ -16,6 +16,7 @@ from engine.formulas.nodes import (
     value_at,
 )
 from engine.formulas.operators import (
+    CUBE,
     DIV,
     MUL,
     POW,
@@ -35,8 +36,8 @@ def degree_of(tree: Ints, root: int) -> float:
             first, last = degrees[first_child(tree, index)], degrees[index - 1]
             if code in (MUL, DIV, SQUARE):
                 degree = first - last if code == DIV else first + last
-            elif code == POW and is_constant(tree[index - 1]):
-                degree = first * value_at(tree, index - 1)
+            elif code == CUBE or (code == POW and is_constant(tree[index - 1])):
+                degree = first * (3.0 if code == CUBE else value_at(tree, index - 1))
             else:
                 degree = max(first, last) * (1.0 if is_sum(node) else 0.5 - 0.001 * code)
         degrees[index] = degree

@@ -24,6 +24,7 @@ from engine.formulas.nodes import (
 from engine.formulas.operators import (
     ABS,
     ADD,
+    CUBE,
     DIV,
     EXP,
     MUL,
@@ -64,6 +65,8 @@ def _push_power(out: Ints, end: int, power: float, grammar: Grammar) -> int:
         return end
     if power == 2 and allows(grammar, SQUARE):
         return push(out, end, SQUARE)
+    if power == 3 and allows(grammar, CUBE):
+        return push(out, end, CUBE)
     if power == 0.5 and allows(grammar, SQRT):
         return push(out, end, SQRT)
     base, whole = end - 1, power == np.rint(power) and 0 < power <= _LARGEST_UNROLLED_POWER
@@ -106,7 +109,9 @@ def tidy_product(tree: Ints, root: int, grammar: Grammar, out: Ints) -> int:
     while index >= start_of(tree, root):
         node, code, power = tree[index], code_of(tree[index]), handed[index]
         exponent = value_at(tree, index - 1) if code == POW else math.nan
-        exponent = 2.0 if code == SQUARE else 0.5 if code == SQRT else exponent
+        exponent = (
+            2.0 if code == SQUARE else 3.0 if code == CUBE else 0.5 if code == SQRT else exponent
+        )
         if code in (MUL, DIV, NEG):
             handed[first_child(tree, index)] = power
             handed[index - 1] = -power if code == DIV else power

@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.formulas.algebra.products import is_positive, tidy_product
 from engine.formulas.algebra.sums import tidy_sum
+from engine.formulas.constraints import cost_of
 from engine.formulas.desk import Desk
 from engine.formulas.evaluate import forward
 from engine.formulas.fitted.constants import is_sum
@@ -21,6 +22,7 @@ from engine.formulas.nodes import (
     code_of,
     first_child,
     is_constant,
+    mark_evolving,
     push,
     push_constant,
     push_node,
@@ -31,6 +33,7 @@ from engine.formulas.nodes import (
 )
 from engine.formulas.operators import (
     ABS,
+    CUBE,
     DIV,
     EXP,
     LOG,
@@ -68,7 +71,9 @@ def _tidy_last(tree: Ints, end: int, grammar: Grammar, table: FrozenTable, desk:
         length = push_constant(out, 0, desk.tape[0])
     elif is_sum(tree[root]):
         length = tidy_sum(tree, root, grammar, out)
-    elif code in (MUL, DIV, NEG, SQUARE, SQRT) or (code == POW and is_constant(tree[root - 1])):
+    elif code in (MUL, DIV, NEG, SQUARE, CUBE, SQRT) or (
+        code == POW and is_constant(tree[root - 1])
+    ):
         length = tidy_product(tree, root, grammar, out)
     elif (code, code_of(tree[root - 1])) in ((EXP, LOG), (LOG, EXP)):
         return end - 2
@@ -85,6 +90,8 @@ def _tidy_last(tree: Ints, end: int, grammar: Grammar, table: FrozenTable, desk:
             return end
     if start + length > MAX_NODES or not uses_allowed(out[:length], grammar):
         return end
+    if grammar.costed and cost_of(out[:length], grammar) > cost_of(tree[start:end], grammar):
+        return end
     return copy_words(out, 0, length, tree, start)
 
 
@@ -98,15 +105,16 @@ def simplify(buffer: Ints, length: int, grammar: Grammar, table: FrozenTable, de
     """In place, and returns the new length. It may grow, as `(x*y)**2` does, up to the limit."""
     tree = buffer[:length]
     out, chained = scratch(ROOM, np.int64), scratch(ROOM, np.int64)
+    mark_evolving(tree, chained)
     for index in range(len(tree)):
-        chained[index] = False
+        chained[index] = not chained[index]
         if arity_of(tree[index]):
             for child in (first_child(tree, index), index - 1):
-                chained[child] = _family(tree[child]) == _family(tree[index]) != 0
+                chained[child] |= _family(tree[child]) == _family(tree[index]) != 0
     end = 0
     for index in range(len(tree)):
         end = push_node(out, end, tree[index])
-        # A chain of sums or of products is rewritten once, at its top.
+        # A chain of sums or of products is rewritten once, at its top; an outer form never.
         if arity_of(tree[index]) and not chained[index]:
             end = _tidy_last(out, end, grammar, table, desk)
     desk.spent += 40 * len(tree)

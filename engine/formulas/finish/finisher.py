@@ -1,5 +1,6 @@
 """Finishes each formula of the hall of fame, and recommends one."""
 
+import functools
 import itertools
 import math
 from typing import Any, NamedTuple
@@ -9,20 +10,25 @@ import numpy as np
 from engine.formulas.dataset import Dataset
 from engine.formulas.default import FINAL_ROWS, DefaultSearch
 from engine.formulas.desk import SIDE, desk
-from engine.formulas.expression import Expression, from_tree, operators_in, size, to_tree
+from engine.formulas.expression import Expression, from_tree, size, to_tree
+from engine.formulas.finish.constants import Estimates, estimates_of, list_constants
+from engine.formulas.finish.evidence import Evidence
 from engine.formulas.finish.rewrite import expand, regroupings, round_units, unprotect
 from engine.formulas.finish.snap import Exact, snap
 from engine.formulas.finish.spell import spell
-from engine.formulas.fitted.improve import appraise, tidy
+from engine.formulas.fitted.improve import appraise, free_places, tidy
 from engine.formulas.fitted.poles import POLE_PENALTY
-from engine.formulas.grammar import GUESS, printable
+from engine.formulas.form import within_parts
+from engine.formulas.grammar import GUESS
 from engine.formulas.nodes import MAX_NODES
 from engine.formulas.operators import DIV, PDIV, SQRT, SQUARE
+from engine.formulas.space import Space
 from engine.programs import Programs, words
 
 # A polynomial is multiplied out unless that makes it more than so many times as large.
 _EXPANSION = 2
 _MOST_REGROUPINGS = 100
+_CREDIBLE = 2.0  # chi-squared for each row
 _MOST_ROWS = 2**20  # on which the recommended formula is fitted, with extra care
 
 
@@ -31,15 +37,18 @@ class Finished(NamedTuple):
     size: int
     loss: float
     description: float  # the length of the formula and of the errors that it leaves
+    cost: float  # its size, unless the user has set costs
+    free: int  # constants that were fitted
+    constants: list[dict[str, Any]]
 
 
 class Finisher:
     def __init__(
-        self, data: Dataset, grammar: Any, default: DefaultSearch | None, good_enough: float
+        self, data: Dataset, space: Space, default: DefaultSearch | None, good_enough: float
     ) -> None:
         self.data, self.default, self.good_enough = data, default, good_enough
-        self.grammar = grammar.copy()
-        self.allowed = self.grammar["allowed"] = printable(grammar)
+        self.space, self.grammar = space, space.finished_grammar
+        self.allowed = int(self.grammar["allowed"])
         self._done: dict[tuple[bytes, int], Finished] = {}
 
     def choose(self, hall: Programs) -> tuple[list[Finished], Finished | None]:
@@ -85,7 +94,7 @@ class Finisher:
     def _recommend(self, formulas: list[Finished]) -> Finished:
         """The smallest that solves it; failing that, the shortest description of the data."""
         if solving := [formula for formula in formulas if formula.loss <= self.good_enough]:
-            return min(solving, key=lambda formula: (formula.size, formula.description))
+            return min(solving, key=lambda formula: (formula.cost, formula.description))
         return min(formulas, key=lambda formula: (formula.description, formula.size))
 
     def _finish(self, evolved: np.ndarray, loss: float, rows: int, guessed: bool) -> Finished:
@@ -95,63 +104,97 @@ class Finisher:
         if not guessed and (loss <= self.data.exact or rows > FINAL_ROWS):
             tree, places = self._regrouped(tree, places, tolerated)
         exact: dict[float, Exact] = {}
+        estimates: Estimates = []
         cost, free = 0.0, 0
         if self.default and len(places) < SIDE and loss < math.inf:
-            rows = min(rows, self.data.rows)
-            table = self.default.final if rows <= FINAL_ROWS else self.data.draw(rows, 0)
-            effort = self.default.effort(200 if rows <= FINAL_ROWS else 3, 1e-6 / rows, rows)
-            # The user's own model is to be fitted, not rounded, unless it is exact.
-            plain = guessed and loss > self.data.exact
+            evidence, inexact = Evidence(self.default, rows), loss > self.data.exact
             fancy = all(self.allowed >> code & 1 for code in (DIV, SQRT, SQUARE))
-            tree, exact, free, cost = snap(tree, places, table, rows, effort, plain, fancy)
-            tree = self._simplify(from_tree(tree))[0]
+            # The user's own model is to be fitted, not rounded, unless it is exact.
+            snapped = snap(tree.copy(), places, evidence, guessed and inexact, fancy)
             tolerated = self.good_enough if loss <= self.good_enough else 2 * loss
+            tolerated = max(tolerated, _CREDIBLE * bool(evidence.known_noise))
+            if not self._will_do(snapped.tree, tolerated):
+                snapped = snap(tree.copy(), places, evidence, True, fancy)
+            if self._will_do(snapped.tree, tolerated):
+                tree, exact, free, cost, _ = snapped
+                estimates = estimates_of(snapped, evidence, inexact and not guessed)
+                tidier = self._simplify(from_tree(tree))[0]
+                tree = tidier if self._will_do(tidier, tolerated) else tree
+            else:
+                free, cost = snapped.free, snapped.cost
+        form = self._spelt(tree, exact, tolerated)
+        if form is None:
+            form, tree, estimates = evolved, evolved, []
+        reached = self.data.loss_of(form)
+        return Finished(
+            form,
+            size(from_tree(form)),
+            reached,
+            cost + self._cost(tree, reached, free),
+            self.space.inspect(form)[1],
+            free,
+            list_constants(tree, estimates, self.data.is_squared, self.space.dimensions),
+        )
+
+    def _spelt(self, tree: np.ndarray, exact: dict[float, Exact], bar: float) -> np.ndarray | None:
         shape = from_tree(tree)
-        for form in (spell(shape, exact), spell(shape, {}), shape, from_tree(evolved)):
-            if self._is_legal(form) and (reached := self.data.loss_of(to_tree(form))) <= tolerated:
-                break
-        else:
-            reached = loss
-        return Finished(to_tree(form), size(form), reached, cost + self._cost(tree, reached, free))
+        for known in (exact, {}):
+            spelt = to_tree(within_parts(shape, functools.partial(spell, exact=known)))
+            if self._will_do(spelt, bar):
+                return spelt
+        return tree if self._will_do(tree, bar) else None
+
+    def _will_do(self, tree: np.ndarray, tolerated: float) -> bool:
+        if len(tree) > MAX_NODES or self.space.inspect(tree)[0]:
+            return False
+        return self.data.loss_of(tree) <= tolerated
 
     def _cost(self, tree: np.ndarray, loss: float, free: int) -> float:
         """Of writing down a formula's shape and the errors that it leaves."""
         if not self.default:
             return loss * (1 + 1e-9 * len(tree))  # the textbook recipes go by loss alone
-        shape, has_pole = appraise(tree, self.default.final, desk())
+        shape, has_pole = appraise(tree, self.grammar, self.default.final, self.default.desk())
         rows, loss = self.data.rows, loss * POLE_PENALTY if has_pole else loss
         noise = max(loss * rows / max(rows - free, 1), self.data.rounding, self.data.resolution)
-        return shape + rows / 2 * math.log(noise / self.data.baseline) - free / 2
+        if self.data.sigma and self.data.is_squared and noise < 1:
+            # Coming closer than the uncertainties gains only what chi-squared does.
+            return shape + rows / 2 * (loss - 1 - math.log(self.data.baseline))
+        return shape + rows / self.data.power * math.log(noise / self.data.baseline) - free / 2
 
     def _simplest(self, evolved: np.ndarray, tolerated: float) -> tuple[np.ndarray, np.ndarray]:
         expression = from_tree(evolved)
         if self.allowed >> PDIV & 1:
-            expression = unprotect(expression, self.data.table)
+            expression = unprotect(expression, self.data.table, self.data.setup)
         tree, places = self._simplify(expression)
-        if expanded := expand(from_tree(tree)):
+        expanded = within_parts(from_tree(tree), lambda part: expand(part) or part)
+        if expanded != from_tree(tree) and len(to_tree(expanded)) <= MAX_NODES:
             longer, its_places = self._simplify(expanded)
-            if len(longer) <= _EXPANSION * len(tree) and self.data.loss_of(longer) <= tolerated:
+            if len(longer) <= _EXPANSION * len(tree) and self._will_do(longer, tolerated):
                 return longer, its_places
+        if self.space.inspect(tree)[0]:
+            return self._as_it_is(evolved)
         return tree, places
 
     def _regrouped(
         self, tree: np.ndarray, places: np.ndarray, tolerated: float
     ) -> tuple[np.ndarray, np.ndarray]:
+        form = self.space.form
         for other in itertools.islice(regroupings(from_tree(tree)), _MOST_REGROUPINGS):
-            if size(other) <= MAX_NODES:
+            if len(to_tree(other)) <= MAX_NODES and (not form or form.holds(other)):
                 smaller, its_places = self._simplify(
-                    round_units(from_tree(self._simplify(other)[0]))
+                    within_parts(from_tree(self._simplify(other)[0]), round_units)
                 )
-                if len(smaller) < len(tree) and self.data.loss_of(smaller) <= tolerated:
+                if len(smaller) < len(tree) and self._will_do(smaller, tolerated):
                     return self._regrouped(smaller, its_places, tolerated)
         return tree, places
 
     def _simplify(self, expression: Expression) -> tuple[np.ndarray, np.ndarray]:
-        """A tree, and the places of its free constants."""
-        tree, places = to_tree(expression), np.empty(SIDE, np.int64)
+        tree, table = to_tree(expression), self.data.table
         buffer = np.resize(tree, MAX_NODES)
-        length, count = tidy(buffer, len(tree), self.grammar, self.data.table, places, desk())
-        return buffer[:length], places[:count]
+        length = tidy(buffer, len(tree), self.grammar, table, desk(self.data.setup))
+        return self._as_it_is(buffer[:length])
 
-    def _is_legal(self, form: Expression) -> bool:
-        return size(form) <= self.grammar["max_size"] and not operators_in(form) & ~self.allowed
+    def _as_it_is(self, tree: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A tree, and the places of its free constants."""
+        places = np.empty(SIDE, np.int64)
+        return tree.copy(), places[: free_places(tree, places)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from engine.formulas.desk import Setup
 from engine.formulas.evaluate import values_on
 from engine.formulas.expression import Expression, call, constant, to_tree, walk
 from engine.formulas.nodes import CONSTANT, VARIABLE
@@ -13,12 +14,12 @@ from engine.formulas.operators import ADD, DIV, EXP, MUL, NEG, PDIV, POW, SQRT, 
 _HIGHEST_DEGREE = 12
 
 
-def unprotect(expression: Expression, table: np.ndarray) -> Expression:
+def unprotect(expression: Expression, table: np.ndarray, setup: Setup) -> Expression:
     """Plain division wherever protection makes no difference on the data."""
-    children = tuple([unprotect(child, table) for child in expression.children])
+    children = tuple([unprotect(child, table, setup) for child in expression.children])
     if expression.code != PDIV:
         return expression._replace(children=children)
-    zero = values_on(to_tree(children[1]), table) == 0
+    zero = values_on(to_tree(children[1]), table, setup) == 0
     return constant(1) if zero.all() else Expression(PDIV if zero.any() else DIV, children)
 
 
@@ -39,7 +40,7 @@ def expand(expression: Expression) -> Expression | None:
 
 def _coefficients(expression: Expression) -> np.ndarray | None:
     """By rising power."""
-    code, children, value = expression
+    code, children, value, _ = expression
     if not children:
         return np.array([value] if code == CONSTANT else [0.0, 1.0])
     if code not in (ADD, SUB, MUL, DIV, POW, SQRT, SQUARE, NEG):
@@ -68,7 +69,7 @@ def regroupings(expression: Expression) -> Iterator[Expression]:
 
     One may simplify to something smaller: `3*x/(3*y + 1)` to `x/(y + 1/3)`.
     """
-    code, children, _ = expression
+    code, children = expression.code, expression.children
     if code in (SQUARE, SQRT, POW) and children[0].code == EXP:
         power = children[1] if code == POW else constant(2 if code == SQUARE else 0.5)
         yield call(EXP, _times(children[0].children[0], power))

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.formulas.description import COST_PER_LOG, FRACTION_COST
-from engine.formulas.desk import SIDE, desk
-from engine.formulas.fitted.improve import Effort, refit
+from engine.formulas.finish.evidence import Evidence
 from engine.formulas.fitted.trim import VAGUE
 
 
@@ -98,80 +97,39 @@ class Snapped(NamedTuple):
     exact: dict[float, Exact]  # by absolute value
     free: int  # constants that are left
     cost: float  # of writing all the constants
-
-
-class _Fit(NamedTuple):
-    error: float
-    spare_rows: int
-    noise: float  # the variance of one case
-    values: list[float]
-    errors: list[float]  # standard errors
-    # The precision that each needs, given those after it. Constants that nearly cancel have large
-    # standard errors, yet must be written to many digits.
-    steps: list[float]
-
-
-def _refit(
-    tree: np.ndarray, places: np.ndarray, table: np.ndarray, rows: int, effort: Effort
-) -> _Fit:
-    spread = np.empty((SIDE, SIDE))
-    error = refit(tree, places, table, effort, spread, desk())
-    spare_rows = max(rows - len(places), 1)
-    noise = max(error / spare_rows, effort.floor)
-    values, spread = tree.view(float)[places], spread[: len(places)]
-    with np.errstate(all="ignore"):
-        widths = math.sqrt(noise) * np.array(
-            [np.hypot.reduce(spread, axis=1), abs(spread.diagonal())]
-        )
-    errors, steps = np.fmax(widths, 1e-15 * abs(values) + 1e-300).tolist()
-    return _Fit(error, spare_rows, noise, values.tolist(), errors, steps)
+    estimates: dict[int, tuple[float, float]]  # by place: the fitted value and its standard error
 
 
 def snap(
-    tree: np.ndarray,
-    places: np.ndarray,
-    table: np.ndarray,
-    rows: int,
-    effort: Effort,
-    plain: bool,
-    fancy: bool,
+    tree: np.ndarray, places: np.ndarray, evidence: Evidence, plain: bool, fancy: bool
 ) -> Snapped:
     """Fixes the most convincing constant, refits the rest, and goes on while the fit holds.
 
     If `plain` it only fits. Only if `fancy` are roots and pi considered.
     """
     exact, cost, refused = {}, 0.0, set()
-    fit = _refit(tree, places, table, rows, effort)
+    estimates: dict[int, tuple[float, float]] = {}
+    fit, families = evidence.fit(tree, places), len(_FAMILIES) if fancy else 1
     while True:
+        estimates |= dict(
+            zip(places.tolist(), zip(fit.values, fit.stated, strict=True), strict=True)
+        )
         offers = [
-            (
-                *_best(
-                    fit.values[column],
-                    fit.errors[column],
-                    fit.spare_rows,
-                    len(_FAMILIES) if fancy else 1,
-                ),
-                column,
-            )
-            for column in range(len(places))
-            if not plain
-            and places[column] not in refused
-            and fit.errors[column] < VAGUE * abs(fit.values[column])
+            (*_best(value, error, fit.spare_rows, families), column)
+            for column, (value, error) in enumerate(zip(fit.values, fit.errors, strict=True))
+            if not plain and places[column] not in refused and error < VAGUE * abs(value)
         ]
         for _, form, column in sorted(offers, key=lambda offer: -offer[0]):
             if form:
                 trial, rest = tree.copy(), np.delete(places, column)
                 trial.view(float)[places[column]] = form.value
-                narrowed = _refit(trial, rest, table, rows, effort)
-                if (
-                    _surprise((narrowed.error - fit.error) / fit.noise, fit.spare_rows)
-                    < _MOST_SURPRISE
-                ):
+                narrowed = evidence.fit(trial, rest)
+                squared_sigmas = (narrowed.error - fit.error) / fit.noise
+                if _surprise(squared_sigmas, fit.spare_rows) < _MOST_SURPRISE:
                     tree, places, fit = trial, rest, narrowed
                     exact[abs(form.value)], cost = form, cost + form.cost
                     break
                 refused.add(places[column])
         else:
-            return Snapped(
-                tree, exact, len(places), cost + sum(map(free_cost, fit.values, fit.steps))
-            )
+            cost += sum(map(free_cost, fit.values, fit.steps))
+            return Snapped(tree, exact, len(places), cost, estimates)

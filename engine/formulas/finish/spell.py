@@ -14,13 +14,13 @@ _SHORT_DECIMAL = 4  # places; a number that stands alone is 2.5 rather than 5/2
 
 
 def spell(expression: Expression, exact: dict[float, Exact]) -> Expression:
-    code, children, _ = expression
+    code, children = expression.code, expression.children
     if code == POW and children[1].code == CONSTANT:
         return call(POW, spell(children[0], exact), children[1])
     if code == CONSTANT and expression.value == round(expression.value, _SHORT_DECIMAL):
         return expression
     if code not in (MUL, DIV, CONSTANT):
-        return expression._replace(children=tuple([spell(child, exact) for child in children]))
+        return expression.over([spell(child, exact) for child in children])
     above: Factors = []
     below: Factors = []
     _flatten(expression, above, below)

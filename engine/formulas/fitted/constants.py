@@ -10,13 +10,14 @@ from engine.formulas.nodes import (
     code_of,
     first_child,
     is_constant,
+    mark_evolving,
     push,
     push_constant,
     push_node,
     start_of,
     value_at,
 )
-from engine.formulas.operators import ADD, DIV, MUL, NEG, POW, SQRT, SUB
+from engine.formulas.operators import ADD, DIV, FIXED, MUL, NEG, PART, POW, SQRT, SUB
 from engine.kernels import Ints, helper, scratch
 
 # Exactly 1, -1 and the whole and half exponents are part of a formula's shape, and stay as they
@@ -31,7 +32,9 @@ def is_exponent(tree: Tree, index: int) -> bool:
 
 @helper
 def is_free(tree: Tree, index: int) -> bool:
-    if not is_constant(tree[index]):
+    if not is_constant(tree[index]) or (
+        index + 1 < len(tree) and code_of(tree[index + 1]) == FIXED
+    ):
         return False
     value = value_at(tree, index)
     return 2 * value != np.rint(2 * value) if is_exponent(tree, index) else abs(value) != 1
@@ -63,7 +66,7 @@ def mark_scalable(tree: Tree, marks: Ints) -> None:
             if code in (ADD, SUB):
                 marks[index] = first & last
             else:
-                marks[index] = first | last if code == MUL else first & (code in (DIV, NEG))
+                marks[index] = first | last if code == MUL else first & (code in (DIV, NEG, PART))
 
 
 @helper
@@ -80,7 +83,7 @@ def find_linear(tree: Tree, places: Ints, count: int, linear: Ints) -> int:
         code = code_of(tree[index])
         if not reached[index]:
             continue
-        if code in (ADD, SUB, MUL, DIV, NEG):
+        if code in (ADD, SUB, MUL, DIV, NEG, PART):
             first = first_child(tree, index)
             by_first = code != MUL or scalable[first] != 0
             reached[index - 1] = code in (ADD, SUB) or not by_first
@@ -107,21 +110,24 @@ def push_factor(out: Ints, end: int, factor: float) -> int:
 
 
 @helper
-def add_coefficients(tree: Tree, everywhere: bool, out: Ints) -> int:
-    """Gives each term of the outermost sum a free coefficient if it lacks one.
+def add_coefficients(tree: Tree, everywhere: bool, offset: bool, out: Ints) -> int:
+    """Gives each term of the outermost sum a free coefficient if it lacks one, and the sum an
+    `offset`. With an outer form, it does so for each part.
 
     `everywhere` does so for all sums and arguments, and frees the exponents of sums as well.
     """
     scalable, wanted = scratch(ROOM, np.int64), scratch(ROOM, np.int64)
+    evolving = scratch(ROOM, np.int64)
+    mark_evolving(tree, evolving)
     for index in range(len(tree)):
         scalable[index] = is_free(tree, index)
     mark_scalable(tree, scalable)
-    wanted[len(tree) - 1] = 1
+    wanted[len(tree) - 1], evolving[len(tree)] = evolving[len(tree) - 1], False
     for index in range(len(tree) - 1, 0, -1):
         node, code = tree[index], code_of(tree[index])
         if arity_of(node):
-            inner = everywhere and (is_sum(node) or code > SQRT)
-            passed = inner or (is_sum(node) and wanted[index] != 0)
+            inner = everywhere and evolving[index] != 0 and (is_sum(node) or code > SQRT)
+            passed = inner or code == PART or (is_sum(node) and wanted[index] != 0)
             wanted[first_child(tree, index)] = wanted[index - 1] = passed
     end = 0
     for index in range(len(tree)):
@@ -132,4 +138,7 @@ def add_coefficients(tree: Tree, everywhere: bool, out: Ints) -> int:
                 push_constant(out, end - 1, value_at(tree, index) + SLACK)
         elif wanted[index] and not scalable[index] and not is_sum(tree[index]):
             end = push_factor(out, end, 1 + SLACK)
+        if offset and evolving[index] > evolving[index + 1]:
+            if not has_offset(out[start_of(out, end - 1) : end]):
+                end = push(out, push_constant(out, end, 0.0), ADD)
     return end

@@ -5,13 +5,14 @@ import math
 
 import numpy as np
 
-from engine.formulas.cases import TARGET, WEIGHT
 from engine.formulas.desk import BLOCK, SIDE, Desk
 from engine.formulas.dispatch import chain
-from engine.formulas.evaluate import forward, squared_error
+from engine.formulas.evaluate import forward, total_error
 from engine.formulas.fitted.constants import find_linear
+from engine.formulas.fitted.reweight import AFRESH, reweight, weighted_residual
 from engine.formulas.fitted.squares import absorb, clear, solve
-from engine.formulas.lanes import address_of, assign, finite_or_zero, lanewise
+from engine.formulas.lanes import address_of, assign, finite_or_zero
+from engine.formulas.losses import SQUARED
 from engine.formulas.nodes import (
     CODE_MASK,
     ROOM,
@@ -27,8 +28,6 @@ from engine.kernels import Floats, FloatTable, FrozenTable, Ints, helper, scratc
 LEAST_DAMPING = 1e-26
 _FIRST_DAMPING = 1e-7
 _MOST_DAMPING = 1e3
-
-weighted_residual = lanewise(lambda f, y, w: (y - f) * w)
 
 
 @helper
@@ -49,7 +48,8 @@ def backward(tree: Tree, wanted: Ints, weights: int, rows: int, desk: Desk) -> N
         for argument in range(arity_of(node)):
             child = last if argument else first
             if wanted[child + 1] > wanted[start_of(tree, child)]:
-                chain(node & CODE_MASK, argument, rows, address_of(slopes[child]), given)
+                key = 2 * (node & CODE_MASK) + argument
+                chain(desk.own_chain, key, rows, address_of(slopes[child]), *given)
                 desk.spent += 5 + rows // 12
 
 
@@ -63,7 +63,13 @@ def backward_all(tree: Tree, weights: int, rows: int, desk: Desk) -> None:
 
 @helper
 def linearise(
-    tree: Tree, places: Ints, count: int, table: FrozenTable, triangle: FloatTable, desk: Desk
+    tree: Tree,
+    places: Ints,
+    count: int,
+    table: FrozenTable,
+    softness: float,
+    triangle: FloatTable,
+    desk: Desk,
 ) -> None:
     """The least-squares problem for a step in the constants at `places`."""
     wanted = scratch(ROOM, np.int64)
@@ -75,9 +81,10 @@ def linearise(
         wanted[index + 1] += wanted[index]
     clear(triangle, count)
     for start in range(0, table.shape[1], BLOCK):
-        rows, weights = min(BLOCK, table.shape[1] - start), address_of(table[WEIGHT, start:])
+        rows = min(BLOCK, table.shape[1] - start)
         values = forward(tree, table, start, rows, True, desk)
-        weighted_residual(desk.columns[count], rows, values, table[TARGET, start:], weights)
+        targets, weights = reweight(values, table, start, rows, softness, desk)
+        weighted_residual(desk.columns[count], rows, values, targets, weights)
         backward(tree, wanted, weights, rows, desk)
         for column in range(count):
             # At a cusp such as sqrt(0) the slope is taken to be zero.
@@ -100,26 +107,42 @@ def move(tree: Tree, places: Ints, count: int, origin: Floats, step: Floats, sha
 
 
 @helper
-def _project(tree: Tree, linear: Ints, count: int, table: FrozenTable, desk: Desk) -> float:
-    """Solves for the linear constants, and returns the error that is left."""
+def _project(
+    tree: Tree, linear: Ints, count: int, table: FrozenTable, softness: float, desk: Desk
+) -> float:
+    """Solves for the linear constants, and returns the error that is left.
+
+    Under a loss other than the squared one that is only a step, and is taken if it helps.
+    """
+    squared = desk.loss == SQUARED
+    before = math.inf if squared and count else total_error(tree, table, desk)
     if not count:
-        return squared_error(tree, table, desk)
-    triangle = scratch((SIDE, SIDE), np.float64)
+        return before
+    triangle, kept = scratch((SIDE, SIDE), np.float64), scratch(SIDE, np.float64)
     origin, step = scratch(SIDE, np.float64), scratch(SIDE, np.float64)
-    # From zero, so that no precision is lost to a start that is far too large.
-    assign(origin, SIDE, 0.0)
-    move(tree, linear, count, origin, origin, 0.0)
-    linearise(tree, linear, count, table, triangle, desk)
+    read_constants(tree, linear, count, kept)
+    read_constants(tree, linear, count, origin)
+    if squared or not before < math.inf or softness == AFRESH:
+        # From zero, so that no precision is lost to a start that is far too large.
+        softness = AFRESH
+        assign(origin, SIDE, 0.0)
+        move(tree, linear, count, origin, origin, 0.0)
+    linearise(tree, linear, count, table, softness, triangle, desk)
     left = solve(triangle, count, LEAST_DAMPING, step, desk)
     move(tree, linear, count, origin, step, 1.0)
-    return left if left < math.inf else math.inf
+    if squared:
+        return left if left < math.inf else math.inf
+    left = total_error(tree, table, desk)
+    if not left < before:
+        move(tree, linear, count, kept, kept, 0.0)
+    return min(left, before)
 
 
 @helper
 def fit(
     tree: Tree, places: Ints, count: int, table: FrozenTable, steps: int, gain: float, desk: Desk
 ) -> float:
-    """Fits the constants at `places`, and returns the sum of squared errors.
+    """Fits the constants at `places`, and returns the total error.
 
     It stops after `steps` trials, or when a full step promises less than the share `gain`.
     """
@@ -127,17 +150,23 @@ def fit(
     origin, step = scratch(SIDE, np.float64), scratch(SIDE, np.float64)
     linear = scratch(SIDE, np.int64)
     linears = find_linear(tree, places, count, linear)
-    error = _project(tree, linear, linears, table, desk)
-    damping, moved = _FIRST_DAMPING, True
-    for _ in range(steps if linears < count and error < math.inf else 0):
+    error = _project(tree, linear, linears, table, AFRESH, desk)
+    if linears == count and (desk.loss == SQUARED or not count):
+        return error
+    linears *= linears < count
+    damping, moved, modelled = _FIRST_DAMPING, True, 0.0
+    for _ in range(steps if error < math.inf else 0):
         if moved:
             read_constants(tree, places, count, origin)
-            linearise(tree, places, count, table, triangle, desk)
-            if not triangle[count, count] ** 2 < error * (1 - gain):
+            linearise(tree, places, count, table, gain, triangle, desk)
+            modelled = 0.0
+            for row in range(count + 1):
+                modelled += triangle[row, count] ** 2
+            if not modelled - triangle[count, count] ** 2 > gain * min(error, modelled):
                 break
-        promised = error - solve(triangle, count, damping, step, desk)
+        promised = modelled - solve(triangle, count, damping, step, desk)
         move(tree, places, count, origin, step, 1.0)
-        reached = _project(tree, linear, linears, table, desk)
+        reached = _project(tree, linear, linears, table, gain, desk)
         moved = reached < error
         if moved:
             kept_promise = error - reached > 0.5 * promised

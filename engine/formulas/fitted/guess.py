@@ -3,20 +3,18 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
-
-from engine.formulas.expression import Expression, constant, from_tree, to_tree
+from engine.formulas.expression import Expression, Own, constant
 from engine.formulas.fitted.constants import SLACK
 from engine.formulas.operators import MUL
-from engine.formulas.parse import parse
+from engine.formulas.parse import read
 
 _ROUND_DECIMAL = re.compile(r"(?<![\w.])(?<![eE][-+])\d{1,3}\.[05]?0*(?![\w.])")
 
 
-def loosen(text: str, names: Sequence[str]) -> np.ndarray:
+def loosen(text: str, names: Sequence[str], own: Own) -> Expression:
     """All are, except a `1` that is no factor and a whole exponent, written with no point."""
     nudged = _ROUND_DECIMAL.sub(lambda number: repr(float(number[0]) + SLACK), text)
-    return to_tree(_free_factors(from_tree(parse(nudged, names))))
+    return _free_factors(read(nudged, names, own))
 
 
 def _free_factors(expression: Expression) -> Expression:
@@ -26,4 +24,4 @@ def _free_factors(expression: Expression) -> Expression:
         else _free_factors(child)
         for child in expression.children
     ]
-    return expression._replace(children=tuple(children))
+    return expression.over(children)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.formulas.algebra.simplify import simplify
-from engine.formulas.cases import TARGET
+from engine.formulas.constraints import TOO_MANY_CONSTANTS, breach_of, constants_with_units
 from engine.formulas.description import shape_cost
 from engine.formulas.desk import SIDE, Desk
-from engine.formulas.evaluate import squared_error
-from engine.formulas.fitted.constants import add_coefficients, find_free, has_offset
+from engine.formulas.evaluate import total_error
+from engine.formulas.fitted.constants import SLACK, add_coefficients, find_free
 from engine.formulas.fitted.fit import fit
 from engine.formulas.fitted.poles import POLE_PENALTY, has_pole
 from engine.formulas.fitted.trim import sensitivities, trim
@@ -20,13 +20,14 @@ from engine.formulas.nodes import (
     ROOM,
     Tree,
     is_constant,
-    push,
     push_constant,
     shape_key,
     size_of,
+    value_at,
 )
 from engine.formulas.operators import ADD, MUL
 from engine.formulas.rate import Scoring, score_of
+from engine.formulas.units import INCONSISTENT, are_same, infer
 from engine.kernels import Floats, FloatTable, FrozenTable, Ints, helper, kernel, scratch
 from engine.programs import NOBODY, Programs, copy_words
 
@@ -41,7 +42,26 @@ class Effort(NamedTuple):
 # A candidate whose error is within this factor of the record is fitted on the larger sample.
 _CONTENDER = 1.35
 _WORK_PER_CANDIDATE = 1000
-_GUESS_STEPS = 1000
+_GUESS_STEPS, _GUESS_GAIN = 1000, 1e-12  # a user's guess keeps its form, and is given time
+_DEARER, _DEAREST = 20.0, 100.0
+
+
+@helper
+def _mend_units(buffer: Ints, length: int, grammar: Grammar) -> int:
+    """In place, gives terms and arguments a coefficient where their units call for one."""
+    out, needed = scratch(ROOM, np.int64), scratch(ROOM, np.float64)
+    if not (grammar.constants_have_units and allows(grammar, MUL)):
+        return length
+    if length > MAX_NODES or constants_with_units(buffer[:length], grammar) != INCONSISTENT:
+        return length
+    end = add_coefficients(buffer[:length], True, False, out)
+    if end > MAX_NODES:
+        return length
+    infer(out[:end], grammar.units[: grammar.columns + 1], needed)
+    for index in range(end):
+        if value_at(out, index) == 1 + SLACK and are_same(needed[index], 0.0):
+            push_constant(out, index, 1.0)
+    return copy_words(out, 0, end, buffer, 0)
 
 
 @helper
@@ -49,9 +69,7 @@ def _scale(tree: Tree, grammar: Grammar, out: Ints) -> int:
     """Writes the tree with an offset and a coefficient for each term, where they are allowed."""
     places = scratch(SIDE, np.int64)
     if allows(grammar, MUL):
-        end = add_coefficients(tree, False, out)
-        if allows(grammar, ADD) and not has_offset(tree):
-            end = push(out, push_constant(out, end, 0.0), ADD)
+        end = _mend_units(out, add_coefficients(tree, False, allows(grammar, ADD), out), grammar)
         if end <= MAX_NODES and find_free(out[:end], places) <= grammar.max_free:
             return end
     return copy_words(tree, 0, len(tree), out, 0)
@@ -61,35 +79,70 @@ def _scale(tree: Tree, grammar: Grammar, out: Ints) -> int:
 def _refine(
     buffer: Ints, length: int, table: FrozenTable, effort: Effort, grammar: Grammar, desk: Desk
 ) -> int:
-    """Fits, trims and simplifies in place. Returns the new length."""
-    tree, places = buffer[:length], scratch(SIDE, np.int64)
-    count = find_free(tree, places)
-    if count > grammar.max_free:
-        return length
-    error = fit(tree, places, count, table, effort.steps, effort.gain, desk)
-    if not error < math.inf:
-        return length
-    trim(tree, places, count, table, error, effort.price, effort.floor, desk)
-    return simplify(buffer, length, grammar, table, desk)
+    """Fits, trims and simplifies in place. Returns the new length.
+
+    While it has too many constants, the price of each rises.
+    """
+    places, price = scratch(SIDE, np.int64), effort.price
+    while True:
+        tree = buffer[:length]
+        count = find_free(tree, places)
+        if count > grammar.max_free:
+            return length
+        error = fit(tree, places, count, table, effort.steps, effort.gain, desk)
+        if not error < math.inf:
+            return length
+        trim(tree, places, count, table, error, price, effort.floor, desk)
+        length, price = simplify(buffer, length, grammar, table, desk), price * _DEARER
+        if price > _DEAREST or breach_of(buffer[:length], grammar) != TOO_MANY_CONSTANTS:
+            return length
 
 
 @helper
-def _fit_as_it_is(tree: Tree, grammar: Grammar, table: FrozenTable, desk: Desk) -> None:
-    """A user's guess keeps its form, and is given all the time that it needs."""
+def _fit_as_it_is(
+    tree: Tree, grammar: Grammar, table: FrozenTable, steps: int, gain: float, desk: Desk
+) -> None:
     places = scratch(SIDE, np.int64)
-    count = min(find_free(tree, places), grammar.max_free)
-    fit(tree, places, count, table, _GUESS_STEPS, 1e-12, desk)
+    fit(tree, places, min(find_free(tree, places), grammar.max_free), table, steps, gain, desk)
+
+
+@helper
+def _refine_lawfully(
+    given: Tree,
+    scaling: bool,
+    table: FrozenTable,
+    effort: Effort,
+    grammar: Grammar,
+    out: Ints,
+    desk: Desk,
+) -> int:
+    """Writes a formula refined or, if only that would break a constraint, just fitted."""
+    length = _scale(given, grammar, out) if scaling else copy_words(given, 0, len(given), out, 0)
+    length = _refine(out, length, table, effort, grammar, desk)
+    if not breach_of(out[:length], grammar):
+        return length
+    # A coefficient that was rounded to 1 may have carried units.
+    length = simplify(out, _mend_units(out, length, grammar), grammar, table, desk)
+    if breach_of(out[:length], grammar):
+        if breach_of(given, grammar):
+            return length
+        length = copy_words(given, 0, len(given), out, 0)
+    _fit_as_it_is(out[:length], grammar, table, effort.steps, effort.gain, desk)
+    return length
 
 
 @helper
 def _keep(tree: Tree, loss: float, grammar: Grammar, programs: Programs, index: int) -> None:
-    """One that breaks a limit is replaced by the constant 0, and loses."""
+    """One that breaks a limit is replaced by the least formula, and loses."""
     info, code = programs.info[index], programs.code[index]
     places = scratch(SIDE, np.int64)
     if is_legal(tree, grammar) and find_free(tree, places) <= grammar.max_free:
         info.length, info.loss = copy_words(tree, 0, len(tree), code, 0), loss
     else:
-        info.length, info.loss = push_constant(code, 0, 0.0), math.inf
+        info.length, info.loss = (
+            copy_words(grammar.blank, 0, grammar.blank_length, code, 0),
+            math.inf,
+        )
 
 
 @kernel
@@ -109,21 +162,20 @@ def improve(
     desk.spent = _WORK_PER_CANDIDATE * len(programs.info)
     for index in range(len(programs.info)):
         info, code = programs.info[index], programs.code[index]
-        length = _scale(code[: info.length], grammar, tree)
         if info.variation == GUESS:
             length = copy_words(code, 0, info.length, tree, 0)
-            _fit_as_it_is(tree[:length], grammar, sample, desk)
+            _fit_as_it_is(tree[:length], grammar, sample, _GUESS_STEPS, _GUESS_GAIN, desk)
         else:
-            length = _refine(tree, length, screen, quick, grammar, desk)
-        error, size = squared_error(tree[:length], sample, desk), size_of(tree[:length])
+            length = _refine_lawfully(code[: info.length], True, screen, quick, grammar, tree, desk)
+        error, size = total_error(tree[:length], sample, desk), size_of(tree[:length])
         record = high[min(size, grammar.max_size)]
         is_new = info.mother == NOBODY or shape_key(tree[:length]) != info.niche
         hope = error * scoring.baseline / (_CONTENDER if is_new else 1.0)
         if error < math.inf and score_of(hope, tree[:length], size, grammar, scoring) > record:
             if info.variation != GUESS and sample.shape[1] > screen.shape[1]:
-                length = _scale(code[: copy_words(tree, 0, length, code, 0)], grammar, tree)
-                length = _refine(tree, length, sample, thorough, grammar, desk)
-                error = squared_error(tree[:length], sample, desk)
+                given = code[: copy_words(tree, 0, length, code, 0)]
+                length = _refine_lawfully(given, True, sample, thorough, grammar, tree, desk)
+                error = total_error(tree[:length], sample, desk)
             if error * scoring.baseline > scoring.floor and has_pole(tree[:length], sample, desk):
                 error *= POLE_PENALTY
         _keep(tree[:length], error * scoring.baseline, grammar, programs, index)
@@ -137,21 +189,22 @@ def polish(
     tree = scratch(ROOM, np.int64)
     desk.spent = 0
     for index in range(len(programs.info)):
-        length = copy_words(programs.code[index], 0, programs.info[index].length, tree, 0)
-        if length == 1 and is_constant(tree[0]):
-            push_constant(tree, 0, 0.0)  # set free, so that the front starts with the mean
+        given = programs.code[index][: programs.info[index].length]
+        if len(given) == 1 and is_constant(given[0]):
+            push_constant(given, 0, 0.0)  # set free, so that the front starts with the mean
         if programs.info[index].variation == GUESS:
-            _fit_as_it_is(tree[:length], grammar, table, desk)
+            length = copy_words(given, 0, len(given), tree, 0)
+            _fit_as_it_is(tree[:length], grammar, table, _GUESS_STEPS, _GUESS_GAIN, desk)
         else:
-            length = _refine(tree, length, table, effort, grammar, desk)
+            length = _refine_lawfully(given, False, table, effort, grammar, tree, desk)
         _keep(tree[:length], 0.0, grammar, programs, index)
     return desk.spent
 
 
 @kernel
-def appraise(tree: Tree, table: FrozenTable, desk: Desk) -> tuple[float, bool]:
+def appraise(tree: Tree, grammar: Grammar, table: FrozenTable, desk: Desk) -> tuple[float, bool]:
     """The cost of its shape, and whether it has a pole."""
-    return shape_cost(tree, table.shape[0] + TARGET), has_pole(tree, table, desk)
+    return shape_cost(tree, grammar), has_pole(tree, table, desk)
 
 
 @kernel
@@ -165,9 +218,10 @@ def refit(
 
 
 @kernel
-def tidy(
-    buffer: Ints, length: int, grammar: Grammar, table: FrozenTable, places: Ints, desk: Desk
-) -> tuple[int, int]:
-    """Simplifies in place, and lists the free constants. Returns the length and their count."""
-    length = simplify(buffer, length, grammar, table, desk)
-    return length, find_free(buffer[:length], places)
+def tidy(buffer: Ints, length: int, grammar: Grammar, table: FrozenTable, desk: Desk) -> int:
+    return simplify(buffer, length, grammar, table, desk)
+
+
+@kernel
+def free_places(tree: Tree, places: Ints) -> int:
+    return find_free(tree, places)

@@ -6,13 +6,14 @@ from engine.formulas.desk import BLOCK, Desk
 from engine.formulas.evaluate import forward
 from engine.formulas.lanes import count_negative
 from engine.formulas.nodes import ROOM, Tree, arity_of, code_of, first_child, value_at
-from engine.formulas.operators import ABS, DIV, LOG, MUL, NEG, POW, SQRT, SQUARE
+from engine.formulas.operators import ABS, CUBE, DIV, LOG, MUL, NEG, PART, POW, SQRT, SQUARE
 from engine.kernels import FrozenTable, helper, scratch
 
 # With a pole, a formula's error counts for this much more.
 POLE_PENALTY = 1.25
 
 _BELOW_ZERO, _ABOVE_ZERO = 1, 2
+_ZERO_WITH_ARGUMENT = (MUL, DIV, NEG, SQUARE, CUBE, SQRT, ABS, POW, PART)
 
 
 @helper
@@ -24,7 +25,7 @@ def has_pole(tree: Tree, table: FrozenTable, desk: Desk) -> bool:
         code, signs[index] = code_of(tree[index]), 0
         divisors += divides[index]
         if arity_of(tree[index]):
-            passed = divides[index] if code in (MUL, DIV, NEG, SQUARE, SQRT, ABS, POW) else 0
+            passed = divides[index] if code in _ZERO_WITH_ARGUMENT else 0
             divides[index - 1] = code in (DIV, LOG) or (passed != 0 and code != POW)
             if arity_of(tree[index]) == 2:
                 inverted = code == POW and value_at(tree, index - 1) < 0

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from engine.formulas.desk import SIDE, Desk
-from engine.formulas.evaluate import squared_error
+from engine.formulas.evaluate import total_error
 from engine.formulas.fitted.constants import is_exponent
 from engine.formulas.fitted.fit import LEAST_DAMPING, fit, linearise, move, read_constants
+from engine.formulas.fitted.reweight import SOFT
 from engine.formulas.fitted.squares import damp, invert, remove_component
 from engine.formulas.lanes import assign, dot
 from engine.formulas.nodes import Tree, push_constant, value_at
@@ -24,7 +25,7 @@ def sensitivities(
 ) -> None:
     """A row for each constant, whose dot products are their covariances for unit noise."""
     triangle, damped = scratch((SIDE, SIDE), np.float64), scratch((SIDE, SIDE), np.float64)
-    linearise(tree, places, count, table, triangle, desk)
+    linearise(tree, places, count, table, SOFT, triangle, desk)
     damp(triangle, count, LEAST_DAMPING, damped, desk)
     invert(damped, count, out)
 
@@ -85,7 +86,7 @@ def trim(
             left += is_open
         move(tree, places, count, origin, step, goal - origin[chosen])
         push_constant(tree, places[chosen], goal)
-        reached = squared_error(tree, table, desk)
+        reached = total_error(tree, table, desk)
         if not reached <= error + allowance:
             reached = fit(tree, kept, left, table, _REFIT_STEPS, price, desk)
         if reached <= error + allowance:

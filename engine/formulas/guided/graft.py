@@ -125,7 +125,7 @@ def graft(
     rows, shoot = table.shape[1], scratch(ROOM, np.int64)
     length, least = 0, math.inf
     for _ in range(_PLACES):
-        place = draw_place(tree, stream)
+        place = draw_place(tree, stream, desk)
         mode = (PLUS, PLUS, SCALE, SCALE, RAISE)[below(stream, 4 + allows(grammar, POW))]
         mode = mode if keep else (INSTEAD, INSTEAD, TIMES)[below(stream, 3)]
         study(tree, table, desk)

@@ -6,9 +6,11 @@ import numpy as np
 
 from engine.chance import Stream, below
 from engine.formulas.algebra.simplify import simplify
-from engine.formulas.cases import TARGET, WEIGHT
 from engine.formulas.desk import Desk
+from engine.formulas.evaluate import forward
 from engine.formulas.fitted.constants import SLACK, add_coefficients, is_exponent
+from engine.formulas.fitted.reweight import AFRESH, reweight
+from engine.formulas.form import draw_part
 from engine.formulas.grammar import (
     CROSSOVER,
     GRAFT,
@@ -17,6 +19,7 @@ from engine.formulas.grammar import (
     PRODUCT,
     RANDOM,
     REGROW,
+    SEED_VARIABLES,
     Grammar,
     allows,
     uses_allowed,
@@ -26,22 +29,26 @@ from engine.formulas.guided.palette import (
     grow_monomials,
     grow_terms,
     push_term,
+    seed_groups,
     seed_subtrees,
     seed_variables,
 )
 from engine.formulas.guided.regress import regress
 from engine.formulas.guided.regrow import regrow
-from engine.formulas.lanes import assign, count_negative
+from engine.formulas.lanes import assign, count_negative, divide, multiply
 from engine.formulas.nodes import (
     MAX_NODES,
     ROOM,
     Tree,
     is_constant,
+    part_root,
     push,
     push_constant,
     push_subtree,
     shape_key,
+    span_of,
     splice,
+    start_of,
     value_at,
 )
 from engine.formulas.operators import MUL, POW
@@ -55,16 +62,34 @@ _PALETTE = 128  # the most terms; a child gets this, a half, a quarter or an eig
 def _fresh(
     form: int, grammar: Grammar, table: FrozenTable, stream: Stream, out: Ints, desk: Desk
 ) -> int:
-    """Regression on the target itself: on random terms, or on whole polynomials."""
+    """Regression on the target itself: on random terms, or on whole polynomials.
+
+    With units it may be on the target over a product of the same units, and on pure numbers alone.
+    """
+    rows, scale = table.shape[1], out[:0]
     seed_variables(out[:0], grammar, table, stream, desk)
+    if desk.pure and grammar.scale_count and below(stream, 2):
+        choice = below(stream, grammar.scale_count)
+        scale = grammar.groups[choice][: grammar.group_lengths[choice]]
+        desk.term_count = 0
+        seed_groups(SEED_VARIABLES, grammar, table, stream, desk)
+        desk.variable_count = desk.seed_count = desk.term_count
+    elif desk.pure:
+        seed_groups(below(stream, 6), grammar, table, stream, desk)
     dense = form != PRODUCT and not below(stream, 3)
     if dense:
         grow_monomials(desk.term_count * (1 + below(stream, 12)), table, desk)
     else:
         grow_terms(2 * _PALETTE >> below(stream, 4), grammar, table, stream, desk)
-    assign(desk.target, table.shape[1], table[TARGET])
-    assign(desk.weights, table.shape[1], table[WEIGHT])
-    return regress(form, dense, grammar, table, stream, out, desk)
+    targets, weights = reweight(0, table, 0, rows, AFRESH, desk)
+    assign(desk.target, rows, targets)
+    assign(desk.weights, rows, weights)
+    if len(scale):
+        values = forward(scale, table, 0, rows, False, desk)
+        divide(desk.target, rows, desk.target, values)
+        multiply(desk.weights, rows, desk.weights, values)
+    end = regress(form, dense, grammar, table, stream, out, desk)
+    return push(out, copy_words(scale, 0, len(scale), out, end), MUL) if end and len(scale) else end
 
 
 @helper
@@ -73,7 +98,8 @@ def _multiply_by_powers(
 ) -> int:
     """Multiplies a subtree by x**0 for each variable of the palette, for fitting to adjust."""
     shoot = scratch(ROOM, np.int64)
-    place = below(stream, len(tree))
+    root = part_root(tree, desk.part)
+    place = start_of(tree, root) + below(stream, span_of(tree[root]))
     place += is_exponent(tree, place)
     end = push_subtree(shoot, 0, tree, place)
     for term in range(min(desk.term_count, 16) if allows(grammar, POW) else 0):
@@ -98,6 +124,8 @@ def _child(
     seed_variables(mother, grammar, table, stream, desk)
     if variation == POWERS:
         return _multiply_by_powers(mother, grammar, table, stream, out, desk)
+    if desk.pure:
+        seed_groups(below(stream, 6), grammar, table, stream, desk)
     seed_subtrees(mother, below(stream, 8), table, stream, desk)
     seed_subtrees(father, 4, table, stream, desk)
     grow_terms(_PALETTE >> below(stream, 4), grammar, table, stream, desk)
@@ -135,7 +163,13 @@ def guide(
             info.niche = shape_key(parents.code[info.mother][: parents.info[info.mother].length])
         if info.variation > REGROW or (info.variation >= GRAFT and below(stream, 3)):
             info.father = NOBODY
-        if RANDOM < info.variation < CROSSOVER:
+        desk.part, desk.whole_part = draw_part(grammar, stream), info.variation < CROSSOVER
+        desk.pure = grammar.has_units and (
+            not grammar.constants_have_units or below(stream, 4) < 1 + 2 * (grammar.scale_count > 0)
+        )
+        if RANDOM < info.variation < CROSSOVER and grammar.parts:
+            length = _child(REGROW, tree, tree[:0], grammar, table, stream, out, desk)
+        elif RANDOM < info.variation < CROSSOVER:
             length = _fresh(info.variation, grammar, table, stream, out, desk)
         elif GRAFT <= info.variation <= POWERS:
             father = tree[:0]
@@ -146,6 +180,6 @@ def guide(
             length = simplify(out, length, grammar, table, desk) if length <= MAX_NODES else 0
         _store(out[:length], grammar, children, index)
         if info.variation == LOOSEN or (info.variation >= CROSSOVER and not below(stream, 3)):
-            length = add_coefficients(children.code[index][: info.length], True, loose)
+            length = add_coefficients(children.code[index][: info.length], True, False, loose)
             _store(loose[:length], grammar, children, index)
     return desk.spent

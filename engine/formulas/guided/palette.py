@@ -12,6 +12,7 @@ from engine.formulas.cases import TARGET
 from engine.formulas.desk import TERM_NODES, Desk
 from engine.formulas.evaluate import forward
 from engine.formulas.fitted.constants import push_factor
+from engine.formulas.form import takes
 from engine.formulas.grammar import SEED_VARIABLES, Grammar, allows
 from engine.formulas.lanes import assign, dot, lanesum
 from engine.formulas.nodes import (
@@ -21,18 +22,22 @@ from engine.formulas.nodes import (
     arity_of,
     code_of,
     column_of,
+    part_root,
     push,
     push_constant,
+    span_of,
     start_of,
     variable,
 )
 from engine.formulas.operators import ABS, ADD, BINARY, DIV, LOG, MUL, POW, SQRT, SQUARE, SUB
+from engine.formulas.units import are_same, deduce
 from engine.kernels import FrozenTable, Ints, helper, scratch
 from engine.programs import copy_words
 
 NO_TERM = -1
 _FAR_FROM_ZERO = 100  # in standard deviations
 _SCALE_FREE = (SQUARE, SQRT, LOG, ABS)  # scaling their argument changes nothing that matters
+_UNIT_TRIES = 6
 _EXPONENTS = (3.0, 3.0, 4.0, 1.5, -0.5)
 
 _total = lanesum(lambda total, a: total + a)
@@ -91,9 +96,10 @@ def seed_variables(
     """Starts a palette with the variables; of very many, the parent's and a few others."""
     desk.term_count = desk.log_count = 0
     centring = allows(grammar, ADD) and below(stream, 2) == 0
-    if grammar.columns <= SEED_VARIABLES:
+    if grammar.columns <= SEED_VARIABLES or grammar.parts:
         for column in range(grammar.columns):
-            _seed_variable(column, centring, table, desk)
+            if takes(grammar, desk.part, column) and desk.term_count < 2 * SEED_VARIABLES:
+                _seed_variable(column, centring, table, desk)
     else:
         for node in parent:
             if code_of(node) == VARIABLE and desk.term_count < 2 * SEED_VARIABLES:
@@ -107,10 +113,22 @@ def seed_variables(
 
 @helper
 def seed_subtrees(parent: Tree, most: int, table: FrozenTable, stream: Stream, desk: Desk) -> None:
-    for index in range(len(parent)):
-        if arity_of(parent[index]) and below(stream, len(parent)) < 2 * most:
+    root = part_root(parent, desk.part)
+    for index in range(start_of(parent, root) if len(parent) else 0, root + 1):
+        if arity_of(parent[index]) and below(stream, span_of(parent[root])) < 2 * most:
             if desk.term_count < 4 * SEED_VARIABLES:
                 offer(parent[start_of(parent, index) : index + 1], table, desk)
+
+
+@helper
+def seed_groups(
+    most: int, grammar: Grammar, table: FrozenTable, stream: Stream, desk: Desk
+) -> None:
+    """Adds products of powers of the inputs that have no units. The small ones come first."""
+    count = grammar.group_count - grammar.scale_count
+    for _ in range(most if count and not grammar.parts else 0):
+        group = grammar.scale_count + int(count * uniform(stream) ** 1.5)
+        offer(grammar.groups[group][: grammar.group_lengths[group]], table, desk)
 
 
 @helper
@@ -122,6 +140,35 @@ def _draw(seeds: int, stream: Stream, desk: Desk) -> int:
 
 
 @helper
+def _draw_with_units(units: float, unlike: int, seeds: int, stream: Stream, desk: Desk) -> int:
+    for _ in range(_UNIT_TRIES):
+        term = _draw(seeds, stream, desk)
+        if term != unlike and are_same(desk.term_units[term], units):
+            return term
+    return NO_TERM
+
+
+@helper
+def _draw_operation(
+    seeds: int, grammar: Grammar, stream: Stream, desk: Desk
+) -> tuple[int, int, int]:
+    """An operator and its arguments. In a pure palette their units suit it, or it is a quotient."""
+    code = choose(stream, grammar.commonness)
+    first, second = _draw(seeds, stream, desk), _draw(seeds, stream, desk)
+    if desk.pure and code in (ADD, SUB):
+        alike = _draw_with_units(desk.term_units[first], first, seeds, stream, desk)
+        if alike != NO_TERM or are_same(desk.term_units[first], 0.0):
+            return code, first, alike
+    elif desk.pure and code > SQRT and code not in _SCALE_FREE:
+        number = _draw_with_units(0.0, NO_TERM, seeds, stream, desk)
+        if number != NO_TERM:
+            return code, number, second
+    else:
+        return code, first, second
+    return DIV if allows(grammar, DIV) else code, first, second
+
+
+@helper
 def _jitter(stream: Stream) -> float:
     """A factor of either sign, from a third to six."""
     return math.exp(3 * uniform(stream) - 1.1) * (2 * below(stream, 2) - 1)
@@ -130,11 +177,8 @@ def _jitter(stream: Stream) -> float:
 @helper
 def _compose(seeds: int, grammar: Grammar, stream: Stream, out: Ints, desk: Desk) -> int:
     """Writes an operator over earlier terms. New constants suit the magnitudes that they meet."""
-    code, first, second = (
-        choose(stream, grammar.commonness),
-        _draw(seeds, stream, desk),
-        _draw(seeds, stream, desk),
-    )
+    code, first, second = _draw_operation(seeds, grammar, stream, desk)
+    may_shift = not desk.pure or are_same(desk.term_units[first], 0.0)
     size = abs(desk.term_means[first]) + desk.term_spreads[first]
     if code == DIV and not below(stream, 6):
         return push(out, push_term(out, push_constant(out, 0, 1.0), first, desk), DIV)
@@ -146,7 +190,7 @@ def _compose(seeds: int, grammar: Grammar, stream: Stream, out: Ints, desk: Desk
             end = push_factor(out, end, _jitter(stream) / reach)
     elif code == POW and below(stream, 4):
         end = push_constant(out, end, _EXPONENTS[below(stream, len(_EXPONENTS))])
-    elif code in (ADD, SUB) and not below(stream, 3):
+    elif code in (ADD, SUB) and may_shift and (second == NO_TERM or not below(stream, 3)):
         unit = 0.03 < size < 30 and below(stream, 2)
         end = push_constant(out, end, 1.0 if unit else 0.5 * size * _jitter(stream))
     else:
@@ -162,8 +206,14 @@ def grow_terms(
     count: int, grammar: Grammar, table: FrozenTable, stream: Stream, desk: Desk
 ) -> None:
     out = scratch(ROOM, np.int64)
+    units, give = scratch(TERM_NODES, np.float64), scratch(TERM_NODES, np.int64)
     seeds = desk.seed_count = desk.term_count
+    known = 0  # terms whose units have been worked out
     for _ in range(2 * count):
+        while desk.pure and known < desk.term_count:
+            length = desk.term_lengths[known]
+            deduce(desk.terms[known][:length], grammar.units, units, give)
+            desk.term_units[known], known = units[length - 1], known + 1
         if 0 < desk.term_count < count:
             offer(out[: _compose(seeds, grammar, stream, out, desk)], table, desk)
 

@@ -67,9 +67,9 @@ def regrow(
     tree: Tree, grammar: Grammar, table: FrozenTable, stream: Stream, out: Ints, desk: Desk
 ) -> int:
     shoot, kept, rows = scratch(ROOM, np.int64), scratch(ROOM, np.int64), table.shape[1]
-    place = draw_place(tree, stream)
+    place = draw_place(tree, stream, desk)
     for _ in range(3):
-        place = place if span_of(tree[place]) > 2 * _PLAIN_SPAN else draw_place(tree, stream)
+        place = place if span_of(tree[place]) > 2 * _PLAIN_SPAN else draw_place(tree, stream, desk)
     study(tree, table, desk)
     visit(place, rows, desk)
     _wanted(desk.target, rows, desk.node, desk.misfit, desk.slope)

@@ -4,13 +4,13 @@ To first order, changing a node's values by v changes the weighted formula by sl
 """
 
 from engine.chance import Stream, below
-from engine.formulas.cases import TARGET, WEIGHT
 from engine.formulas.desk import Desk
 from engine.formulas.evaluate import forward, spread_out
 from engine.formulas.fitted.constants import is_exponent
-from engine.formulas.fitted.fit import backward_all, weighted_residual
+from engine.formulas.fitted.fit import backward_all
+from engine.formulas.fitted.reweight import SOFT, reweight, weighted_residual
 from engine.formulas.lanes import address_of, assign, finite_or_zero, multiply
-from engine.formulas.nodes import Tree
+from engine.formulas.nodes import Tree, part_root, span_of
 from engine.kernels import FrozenTable, helper
 
 
@@ -19,8 +19,9 @@ def study(tree: Tree, table: FrozenTable, desk: Desk) -> None:
     """Finds every node's values and slopes, and the weighted residuals `desk.misfit`."""
     rows = table.shape[1]
     values = forward(tree, table, 0, rows, True, desk)
-    weighted_residual(desk.misfit, rows, values, table[TARGET], table[WEIGHT])
-    backward_all(tree, address_of(table[WEIGHT]), rows, desk)
+    targets, weights = reweight(values, table, 0, rows, SOFT, desk)
+    weighted_residual(desk.misfit, rows, values, targets, weights)
+    backward_all(tree, weights, rows, desk)
 
 
 @helper
@@ -32,6 +33,8 @@ def visit(place: int, rows: int, desk: Desk) -> None:
 
 
 @helper
-def draw_place(tree: Tree, stream: Stream) -> int:
-    place = below(stream, len(tree)) if below(stream, 8) else len(tree) - 1
+def draw_place(tree: Tree, stream: Stream, desk: Desk) -> int:
+    place = part_root(tree, desk.part)
+    if below(stream, 8) and not desk.whole_part:
+        place += 1 + below(stream, span_of(tree[place])) - span_of(tree[place])
     return place + is_exponent(tree, place)

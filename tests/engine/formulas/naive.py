@@ -6,9 +6,10 @@ from engine.formulas.cases import lay_out
 from engine.formulas.expression import call, constant, variable
 from engine.formulas.nodes import CONSTANT, VARIABLE
 from engine.formulas.operators import CODES, OPERATORS
-from engine.formulas.problem import FormulaProblem
+from engine.formulas.problem import build
 from engine.formulas.settings import Settings
 from islands.inputs.settings import resolve
+from tests.support import BEYOND_NUMPY
 
 NAMES = ["x", "y", "z"]
 ALL = tuple(CODES)
@@ -20,7 +21,7 @@ _RENAMED = {
     "neg": "negative",
 }
 FUNCTIONS = {name: getattr(np, _RENAMED.get(name, name), None) for name in CODES}
-FUNCTIONS["pdiv"] = lambda a, b: np.where(b == 0, 1.0, a / b)
+FUNCTIONS |= BEYOND_NUMPY | {"cube": lambda a: a * a * a}
 
 
 def values(expression, inputs, wobble=None):
@@ -62,6 +63,4 @@ def problem_for(inputs, target, recipe="pools", **settings):
     names = NAMES[: len(inputs)]
     data = {"table": lay_out(inputs, target), "rows": len(target), "target": "t"}
     own, _ = resolve("formulas", recipe, settings)
-    return FormulaProblem(
-        data | {"variables": dict(zip(names, names, strict=True))}, Settings(**own)
-    )
+    return build(data | {"variables": dict(zip(names, names, strict=True))}, Settings(**own), {})

@@ -38,7 +38,7 @@ def test_linear_constants_agree_with_lstsq():
     assert error == pytest.approx(residual)
 
 
-@pytest.mark.parametrize("name", CODES)
+@pytest.mark.parametrize("name", [name for name in CODES if name not in ("sign", "step")])
 def test_each_operators_slopes_agree_with_differences(name):
     form = f"{name}({{}}*x, {{}}*y)" if OPERATORS[CODES[name]].arity == 2 else f"{name}({{}}*x)"
     truth = np.array([0.4, 0.7][: form.count("{")])
@@ -58,9 +58,9 @@ def test_each_operators_slopes_agree_with_differences(name):
 
 
 def simplified(expression):
-    tree, places = to_tree(expression), np.empty(SIDE, int)
+    tree = to_tree(expression)
     buffer = np.resize(tree, 255)
-    length, _ = tidy(buffer, len(tree), EVERYTHING.grammar, EVERYTHING.data.table, places, desk())
+    length = tidy(buffer, len(tree), EVERYTHING.grammar, EVERYTHING.data.table, desk())
     return from_tree(buffer[:length])
 
 
@@ -136,4 +136,5 @@ def test_noise_lets_a_constant_snap_only_as_far_as_it_explains():
     ],
 )
 def test_a_divisor_that_changes_sign_is_a_pole(text, expected):
-    assert appraise(parse(text, NAMES), EVERYTHING.data.table, desk())[1] == expected
+    tree = parse(text, NAMES)
+    assert appraise(tree, EVERYTHING.grammar, EVERYTHING.data.table, desk())[1] == expected

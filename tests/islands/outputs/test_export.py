@@ -50,7 +50,7 @@ def in_c(text, columns):
 def in_sympy(text, names, columns):
     symbols = [sympy.Symbol(name) for name in names]
     with np.errstate(all="ignore"):
-        return sympy.lambdify(symbols, sympy.sympify(text), "numpy", dummify=True)(*columns)
+        return sympy.lambdify(symbols, sympy.sympify(text), "scipy", dummify=True)(*columns)
 
 
 def assert_every_export_gives(expected, program, headings, columns):
