@@ -12,9 +12,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from engine.errors import InputError
 from engine.formulas.parse import variable_names
+from engine.problem import Code
 from islands.api.calls import run
 from islands.api.samples import as_zero_and_one, weighed
 from islands.cluster.placement import allowed_cores
+from islands.inputs.code import Gatherer
 from islands.inputs.constraints import TRENDS, plain_constraints
 from islands.inputs.matching import spellings
 from islands.inputs.measures import HEADINGS
@@ -124,8 +126,15 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         result = self._search(Table(columns, []), options, earlier)
         result["variables"] = {name: variables[name] for name in result.variables}
         result |= {"target": target} | ({"classes": classes} if classes else {})
+        self._code = self._own_operators() if "own_operators" in result else {}
         self.variables_, self.result_, self.front_ = variables, result, result.front
         return self
+
+    def _own_operators(self) -> Code:
+        """They are pickled by value, so a fitted model does not need their file."""
+        gatherer = Gatherer()
+        gatherer.settings({"operators": self.operators or (self.settings or {}).get("operators")})
+        return gatherer.functions
 
     def _has_form(self) -> bool:
         return bool((self.settings or {}).get("form"))
@@ -185,7 +194,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         return choose_row(self.result_, self.size if size is None else size)
 
     def _formula(self, size: int | None) -> Formula:
-        return Formula(self._row(size).program, self.variables_, self.result_.target)
+        row = self._row(size)
+        return Formula.of(self.result_ | {"variables": self.variables_}, row, self._code)
 
     @property
     def formula_(self) -> str:
@@ -213,7 +223,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     def export(self, format: str, size: int | None = None) -> str:
         """The formula as `islands export --format` writes it."""
         row = self._row(size)
-        return export({"variables": self.variables_, "target": self.result_.target}, row, format)
+        return export(self.result_ | {"variables": self.variables_}, row, format)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """Once fitted, a notebook shows the typeset front in place of the parameters."""

@@ -19,6 +19,7 @@ from islands.fitting.descent import Point
 from islands.fitting.model import Model, as_python, names_in
 from islands.fitting.multistart import best_fit
 from islands.fitting.uncertainty import uncertainty
+from islands.fitting.units import constant_units
 from islands.inputs import limits
 from islands.inputs.matching import spellings
 from islands.inputs.measures import Measures
@@ -73,12 +74,17 @@ def fit(
         observer.say(note)
     with Clock(observer).may_compile():
         point = best_fit(model, data["table"], data["rows"], starts, seed)
+        findings = _findings(model, point, data)
+        if "units" in data:
+            _add_units(
+                findings, constant_units(model, point.constants, data["units"], data["table"])
+            )
     return Result(
         formula=formula,
         program=infix(from_tree(model.tree(point.constants)), inputs),
         variables=dict(zip(inputs, data["variables"].values(), strict=True)),
         **{name: data[name] for name in ("target", "rows", "weights", "sigma") if name in data},
-        **_findings(model, point, data),
+        **findings,
     )
 
 
@@ -126,6 +132,12 @@ def _starts(start: Pairs, constants: Sequence[str]) -> np.ndarray:
         if not math.isfinite(values[constants.index(name)]):
             raise InputError(f"{key} must start at a finite number, not {str(value)[:40]!r}")
     return values
+
+
+def _add_units(findings: dict[str, Any], units: list[str | None] | None) -> None:
+    findings["units_agree"] = units is not None
+    for place, constant in enumerate(findings["constants"]):
+        constant["unit"] = units and units[place]
 
 
 def _findings(model: Model, point: Point, data: dict[str, Any]) -> dict[str, Any]:

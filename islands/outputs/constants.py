@@ -74,6 +74,8 @@ def fit_lines(result: Mapping[str, Any]) -> list[str]:
             if others
             else f"The data do not determine {last}: here it has no effect."
         )
+    if not result.get("units_agree", True):
+        lines.append("The formula's units do not agree, whatever those of its constants.")
     if not result["converged"]:
         lines.append("The fit had not settled when it was stopped; try other starting values.")
     return [*lines, "", result["program"]]

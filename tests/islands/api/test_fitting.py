@@ -166,3 +166,23 @@ def test_bad_input(formula, options, message):
 )
 def test_errors_are_shown_to_two_digits(value, error, text):
     assert with_error(value, error) == text
+
+
+@pytest.mark.parametrize(
+    ("formula", "units"),
+    [
+        ("a*exp(-x/b) + c", ["km", "s", "km"]),
+        ("a*g**2/((x - f)**2 + g**2)", ["km", "s", "s"]),
+        ("a*sin(2*pi*f*x + p)", ["km", "1/s", ""]),
+        ("v*x**n/(k**n + x**n)", ["km", "", "s"]),
+        ("a*x**2/2 + b*x", ["km/s**2", "km/s"]),
+        ("a*(x + 1)", ["km/s"]),
+        ("a*exp(-b/(8.314*x))", ["km", None]),
+        ("a*b*x", [None, None]),
+        ("a*x + a", [None]),
+    ],
+)
+def test_the_units_of_constants(formula, units):
+    table = measured("x**2/(4 + x**2)", {}, np.linspace(1, 5, 20))
+    result = islands.fit(table, formula, units="x=s,y=km")
+    assert (column(result, "unit"), result.units_agree) == (units, formula != "a*x + a")

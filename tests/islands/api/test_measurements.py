@@ -1,5 +1,7 @@
 """Weights, uncertainties, a yes/no target and units, from the user's words to the engine."""
 
+import pickle
+import re
 import shlex
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 
 import islands
 from engine.formulas.cases import TARGET, WEIGHT
@@ -174,3 +177,52 @@ def test_the_report_draws_error_bars():
     assert "uncertainties in “s”" in barred and "weighted by “s”" in plain
     bars = "stroke-opacity: 0.8; stroke-width: 0.7"
     assert (barred.count(bars), plain.count(bars)) == (2, 0) and "squared loss" in barred
+
+
+def test_constraints_as_options_and_what_the_command_shows(command):
+    table = uneven()
+    write_csv("t.csv", {"body mass (kg)": table["x"], "y (N)": table["y"], "s": table["s"]})
+    Path("s.toml").write_text("costs = {mul = 2}")
+    options = ["--rising", "body mass", "--max-constants", 1, "--form", "f(body_mass_kg)"]
+    options += ["--sigma", "s", "--units", "headings", "--config", "s.toml", "--epochs", 3]
+    printed = command("run", "t.csv", *options, "--seed", 1, "--out", "a").stdout
+    assert re.search(r"(?m)^  2\.37\d* (N/kg \(fitted as .*\)|± 0\.\d+ N/kg)$", printed), printed
+    assert "\nf = " in printed and "\nCost: 4\n" in printed and "degrees of freedom" in printed
+    assert "N/kg" in write_report(Path("a")).read_text()
+    first = command("status", "a", "--json").json
+    assert command(*shlex.split(first["command"])[1:], "--json").json["front"] == first["front"]
+
+
+def stairs(x):
+    """With a loop on its argument, it cannot be written as a formula."""
+    steps = 0.0
+    while steps < min(x, 20):
+        steps += 1
+    return steps
+
+
+def test_the_estimator_with_an_operator_of_ones_own():
+    X = np.linspace(0.3, 9.3, 30)[:, None]
+    model = SymbolicRegressor(operators=["mul", stairs], epochs=10, random_state=0)
+    copy = pickle.loads(pickle.dumps(clone(model).fit(X, X[:, 0] * np.ceil(X[:, 0]))))
+    assert "stairs(x0)" in copy.formula_ and "stairs" in copy.latex()
+    assert_allclose(copy.predict([[2.5]]), 7.5)
+
+
+def test_a_report_does_without_the_plots_that_need_the_users_code():
+    x = np.linspace(0.3, 9.3, 30)
+    islands.run({"x": x, "y": x * np.ceil(x)}, operators=["mul", stairs], out="a", **QUICK)
+    page = write_report(Path("a")).read_text()
+    assert "need your own code" in page and "The formula as a tree" in page
+    assert "The fit over the data" not in page
+
+
+def test_the_estimator_gives_the_probability_of_yes():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose given": rng.uniform(-3, 3, 400)})
+    chance = 1 / (1 + np.exp(-2 * X["dose given"]))
+    model = SymbolicRegressor(
+        loss="logistic", settings={"rising": "dose given"}, epochs=3, random_state=0
+    ).fit(X, np.where(rng.random(400) < chance, "yes", "no"))
+    assert model.result_.classes == ["no", "yes"]
+    assert_allclose(model.predict(X), chance, atol=0.1)
