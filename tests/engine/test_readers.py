@@ -5,7 +5,7 @@ import numpy as np
 from engine.assembly import listing
 from engine.assembly.instructions import INSTRUCTIONS, is_instruction
 from engine.errors import InputError
-from engine.formulas.expression import check_tree, from_tree
+from engine.formulas.expression import check_tree, from_tree, to_tree
 from engine.formulas.fitted.guess import loosen
 from engine.formulas.parse import parse
 from engine.formulas.text import infix
@@ -46,7 +46,7 @@ def test_the_formula_reader():
 
     def read(text):
         tree = parse(text, NAMES)
-        check_tree(loosen(text, NAMES), len(NAMES))
+        check_tree(to_tree(loosen(text, NAMES, {})), len(NAMES))
         return tree
 
     def verify(tree):
