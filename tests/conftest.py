@@ -2,11 +2,11 @@
 
 import json
 import subprocess
-import sys
 
 import pytest
 
-from tests.support import COMMAND, ray_home, running
+from tests.ray_cluster import ray_cluster
+from tests.support import COMMAND
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -40,22 +40,9 @@ def command():
     return run
 
 
-_TWO_NODES = """
-import sys
-from ray.cluster_utils import Cluster
-cluster = Cluster()
-for _ in range(2):
-    cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**27)
-print("address", cluster.address, flush=True)
-sys.stdin.read()
-"""
-
-
 @pytest.fixture(scope="module")
 def two_nodes():
     """The environment in which a process finds a cluster of two one-core nodes."""
-    with ray_home() as env:
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with running([sys.executable, "-c", _TWO_NODES], env=env, **pipes) as cluster:
-            address = next(line for line in cluster.stdout if line.startswith("address"))
-            yield env | {"RAY_ADDRESS": address.split()[1]}
+    with ray_cluster(head_cores=1) as cluster:
+        cluster.add(1)
+        yield cluster.env

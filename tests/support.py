@@ -59,6 +59,16 @@ def is_alive(process):
     return False
 
 
+def ray_workers(process, title):
+    """Those among its descendants whose name, an actor's or a task's, starts so."""
+    found = set()
+    for each in psutil.Process(process.pid).children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if "".join(each.cmdline()).startswith(f"ray::{title}"):
+                found.add(each)
+    return found
+
+
 @contextlib.contextmanager
 def running(arguments, **options):
     """A process that is killed afterwards, with all its descendants."""

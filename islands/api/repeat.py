@@ -1,5 +1,6 @@
 """The command that repeats a run."""
 
+import itertools
 import os
 import shlex
 from collections.abc import Mapping
@@ -7,11 +8,14 @@ from typing import Any
 
 from engine.setting import as_text
 from islands.archipelago.checkpoint import Plan
-from islands.inputs.code import spelt
+from islands.archipelago.state import RunState, Stage
+from islands.inputs.code import STAND_IN, spelt
 from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import read_pairs
 from islands.inputs.problem_files import ProblemFile
 from islands.inputs.settings import DEFAULT_RECIPE
+
+AGAIN = "runs/again"
 
 
 def command_arguments(
@@ -45,6 +49,15 @@ def _units_text(units: Any) -> list[str]:
     return [text if name is None else f"{name}={text}" for name, text in pairs if text is not None]
 
 
-def repeat_command(plan: Plan, epochs: int) -> str:
-    fixed = ["--seed", plan.seed, "--islands", plan.islands, "--epochs", max(epochs, 1)]
-    return shlex.join(["islands", "run", *plan.arguments, *map(str, fixed)])
+def repeat_command(plan: Plan, state: RunState) -> str:
+    """A run that was changed on the way takes a `resume` for each change."""
+    stages = [*state.stages, Stage(state.progress.epochs, plan.islands, [])]
+    fixed = ["--seed", plan.seed, "--islands", stages[0].islands]
+    first = ["run", *plan.arguments, *fixed, "--epochs", max(stages[0].epochs, 1)]
+    commands = [first + ["--out", AGAIN] * bool(state.stages)]
+    code = ["--code", STAND_IN] * bool(plan.data.get("code"))
+    for before, stage in itertools.pairwise(stages):
+        commands.append(
+            ["resume", AGAIN, *code, *before.change, "--epochs", stage.epochs - before.epochs]
+        )
+    return " && ".join(shlex.join(["islands", *map(str, words)]) for words in commands)

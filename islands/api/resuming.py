@@ -1,7 +1,7 @@
 """Carries on a run from its directory."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,13 +11,17 @@ import msgspec
 
 from engine.errors import InputError
 from engine.problem import Problem, Spec
+from islands.api.changing import changed
 from islands.api.clock import Clock
 from islands.api.launch import checked_workers, length_of, observer_for, site_for
+from islands.api.repeat import command_arguments
 from islands.api.supervisor import Supervisor
 from islands.archipelago.checkpoint import Plan
-from islands.archipelago.settings import SearchSettings
+from islands.archipelago.settings import MAX_ISLANDS, SearchSettings
+from islands.archipelago.state import Stage
 from islands.inputs import limits
 from islands.inputs.code import recall
+from islands.inputs.settings import DEFAULT_RECIPE
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
@@ -45,31 +49,51 @@ def resume(
     time: float | str | None = None,
     epochs: int | None = None,
     stop_at: float | str | None = None,
+    islands: int | None = None,
+    set: Mapping[str, Any] | None = None,
     workers: int | None = None,
     address: str | None = None,
     progress: bool | Observer = False,
 ) -> Result:
     """Carries on a run: to the end of its budget, or for `time` or `epochs` more.
 
+    `islands` and `set` change its width and its settings, if its front can be kept.
     A run that uses the user's functions needs them again as `code`: Python files, or functions.
     """
     observer = observer_for(progress)
     clock = Clock(observer)
-    seconds, epochs = limits.seconds(time), limits.whole("--epochs", epochs, 1)
+    seconds, epochs = limits.seconds(time), limits.whole("--epochs", epochs, 0)
+    islands = limits.whole("--islands", islands, 1, MAX_ISLANDS)
     workers = checked_workers(workers, address)
     with reopen(Path(directory), clock) as run:
         checkpoint, plan = run.stored.checkpoint, run.plan
-        if seconds or epochs:
+        if seconds or epochs is not None:
             plan.time = seconds and checkpoint.charged_seconds + seconds
-            plan.epochs = epochs and checkpoint.state.progress.epochs + epochs
-        if stop_at is not None:
-            plan.stop_at = limits.stop_loss(stop_at, plan.stop_at)
-            plan.arguments += ["--stop-at", str(stop_at)]
+            plan.epochs = None if epochs is None else checkpoint.state.progress.epochs + epochs
         with clock.may_compile():
             if functions := recall(plan.data.get("code", {}), code):
                 spec = run.stored.spec._replace(code=functions)
                 run = run.using(spec, spec.build())
+            run = run._replace(stored=_amended(run.stored, islands, set or {}, stop_at))
         return carry_on(run, workers, address, observer, clock)
+
+
+def _amended(
+    stored: files.Stored, islands: int | None, chosen: Mapping[str, Any], stop_at: Any
+) -> files.Stored:
+    """Makes the changes, and notes them for the command that repeats the run."""
+    new = changed(stored, islands, chosen)
+    plan, state = new.checkpoint.plan, new.checkpoint.state
+    options = {"islands": None if new is stored else islands, "stop_at": stop_at}
+    change = command_arguments(
+        None, options, [], [], DEFAULT_RECIPE, {} if new is stored else chosen
+    )
+    plan.stop_at = limits.stop_loss(stop_at, plan.stop_at)
+    if not state.progress.epochs:
+        plan.arguments += change
+    elif change:
+        state.stages.append(Stage(state.progress.epochs, stored.checkpoint.plan.islands, change))
+    return new
 
 
 @contextmanager

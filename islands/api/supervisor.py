@@ -26,6 +26,7 @@ from islands.outputs.summary import count
 
 TICK = 0.1  # seconds between looks at the search
 SAVE_EVERY = 5.0  # and sooner when there is a better program
+LONGEST_UNSAVED = 20.0  # however long saving takes, so that a fault undoes little
 SAVING_SHARE = 0.01  # the most of the run's time that saving may take
 
 
@@ -48,6 +49,7 @@ class Supervisor:
         self.answer = Answer([], None)
         self.losses: list[float] = []
         self.first_evaluations = checkpoint.state.progress.evaluations
+        self.cores = site.workers
         self.saved_at, self.save_cost = -math.inf, 0.0
 
     def run(self, notes: list[str]) -> Result:
@@ -55,9 +57,10 @@ class Supervisor:
         crew = f"{count(plan.islands, 'island')} on {count(site.workers, 'core')}"
         for line in [f"{crew}, {site.description}", *notes, problem.summary]:
             self.observer.say(line)
-        terms = Terms(plan.settings, problem.width, problem.max_size, plan.stop_at, plan.epochs)
+        settings = plan.settings.for_width(plan.islands)
+        terms = Terms(settings, problem.width, problem.max_size, plan.stop_at, plan.epochs)
         start = functools.partial(site.search, self.spec, problem, terms=terms)
-        search = Recovering(start, self.before.state, self.observer.say)
+        search = Recovering(start, self.before.state, settings.silence, self.observer.say)
         self.began = time.perf_counter()
         try:
             with contextlib.closing(search), contextlib.closing(self.observer):
@@ -77,6 +80,8 @@ class Supervisor:
             progress = search.advance(min(TICK, max(self._time_left(), TICK / 100)))
             if progress.stop:
                 return progress.stop
+            if progress.crew:
+                self._note_cores(progress.crew.cores)
             if self.observer.stop_requested or (self.writer and self.writer.is_asked_to_stop()):
                 return "requested"
             if progress.epochs and self._time_left() <= 0:
@@ -85,6 +90,15 @@ class Supervisor:
                 if self._is_save_due(progress):
                     self._publish(search, None)
                 self.observer.show(self._glance(progress))
+            elif self.clock.elapsed - max(self.saved_at, 0) >= SAVE_EVERY:
+                search.snapshot()  # to recover from
+                self.saved_at = self.clock.elapsed
+
+    def _note_cores(self, cores: int) -> None:
+        if cores != self.cores:
+            self.cores, missing = cores, self.site.workers - cores
+            waiting = f", until the cluster has {missing:,} more" * (missing > 0)
+            self.observer.say(f"Running on {count(cores, 'core')}{waiting}")
 
     def _time_left(self) -> float:
         return (self.plan.time or math.inf) - self.before.charged_seconds - self.clock.charged
@@ -92,7 +106,7 @@ class Supervisor:
     def _is_save_due(self, progress: Progress) -> bool:
         waited = self.clock.elapsed - self.saved_at
         wanted = progress.hall != self.hall or waited >= SAVE_EVERY
-        return wanted and waited >= min(self.save_cost / SAVING_SHARE, 4 * SAVE_EVERY)
+        return wanted and waited >= min(self.save_cost / SAVING_SHARE, LONGEST_UNSAVED)
 
     def _glance(self, progress: Progress) -> Glance:
         """Only a program that is safely on disk is shown."""
@@ -156,7 +170,7 @@ class Supervisor:
             progress=Result({key: glance[key] for key in glance if key not in Answer._fields}),
             version=islands.__version__,
             cpu=llvmlite.binding.get_host_cpu_name(),
-            command=repeat_command(self.plan, progress.epochs),
+            command=repeat_command(self.plan, checkpoint.state),
         )
 
     def _amend(self, **entries: str) -> None:

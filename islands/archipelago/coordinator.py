@@ -52,6 +52,16 @@ def first_state(settings: SearchSettings, islands: int, seed: int, guesses: byte
     return RunState(states, mail, Progress(troops=troops))
 
 
+def hall_of(entrants: Programs, settings: SearchSettings) -> Programs:
+    """The confirmed programs that beat all smaller ones."""
+    hall = undominated(entrants, standing(entrants, settings.hall_by_score))
+    if not len(hall.info):
+        return hall
+    # The lowest loss stays even if it scores worse, so that a longer run never shows less.
+    lowest = part(entrants, [int(entrants.info["loss"].argmin())])
+    return join([hall, lowest]) if lowest.info["loss"][0] < hall.info["loss"].min() else hall
+
+
 class Coordinator:
     def __init__(self, state: RunState, terms: Terms) -> None:
         self.state, self.terms, self.settings = state, terms, terms.settings
@@ -78,12 +88,7 @@ class Coordinator:
         if not any(report.finalists for report in reports):
             return
         finalists = [unpack(r.finalists, self.terms.width) for r in reports if r.finalists]
-        entrants = join([self.hall, *finalists])
-        self.hall = undominated(entrants, standing(entrants, self.settings.hall_by_score))
-        # The lowest loss stays even if it scores worse, so that a longer run never shows less.
-        lowest = part(entrants, [int(entrants.info["loss"].argmin())])
-        if len(self.hall.info) and lowest.info["loss"][0] < self.hall.info["loss"].min():
-            self.hall = join([self.hall, lowest])
+        self.hall = hall_of(join([self.hall, *finalists]), self.settings)
         self.state.progress.hall = pack(self.hall)
         if len(self.hall.info):
             note_holder(self.state, part(self.hall, slice(-1, None)))

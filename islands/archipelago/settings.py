@@ -13,6 +13,8 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Work = Annotated[float, msgspec.Meta(ge=0, le=1e18)]
 
 MAX_ISLANDS = 4096
+_FEW_ISLANDS = 8
+_QUICKER_GROWTH_FROM = 16  # islands
 
 
 class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,7 +30,7 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ] = "auto"
     silence: Annotated[
         float,
-        about("on Ray, seconds with no epoch ending after which islands count as lost", 1, 1e9),
+        about("on Ray, the least seconds without a report after which islands are lost", 1, 1e9),
     ] = 120
     tournament: Annotated[Count, about("programs that compete to be a parent")] = 3
     litter: Annotated[Count, about("children in a row that have the same parents")] = 1
@@ -47,6 +49,9 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         1.1
     )
     longest_epoch: Annotated[float, about("work per island in later epochs", 1, 1e12)] = 1e8
+    epoch_per_island: Annotated[
+        float, about("but at least so much for each island over 8; 0 for no such rule", 0, 1e9)
+    ] = 2.5e6
 
     population: Annotated[Count, about("programs in a plain population")] = 1000
     elite: Annotated[float, about("share of a population that is kept as it is", 0, 0.99)] = 0.0
@@ -95,6 +100,20 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if not any(self.work_shares):
             raise ValueError("work_shares cannot all be 0")
+
+    def for_width(self, islands: int) -> "SearchSettings":
+        """The settings in force. The coordinator has a cost for each island and epoch, so a wide
+        run gets to long epochs sooner, and gives its troops time to hear from it."""
+        least = (islands - _FEW_ISLANDS) * self.epoch_per_island
+        if least <= 0:
+            return self
+        quicker = min(self.epoch_growth, 2) ** (islands / _QUICKER_GROWTH_FROM)
+        return msgspec.structs.replace(
+            self,
+            epoch_growth=max(self.epoch_growth, min(quicker, 2)),
+            longest_epoch=max(self.longest_epoch, least),
+            restart_after=self.restart_after and max(self.restart_after, self.lag * least),
+        )
 
     def epoch_work(self, epoch: int) -> float:
         """The work of an average island in an epoch."""

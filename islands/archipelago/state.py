@@ -92,6 +92,13 @@ class Moment(Struct, array_like=True):
     mean_size: float
 
 
+class Turnout(Struct):
+    """How the islands on a cluster are doing just now."""
+
+    cores: int
+    reports: int | None  # since they started; None until they have
+
+
 class Progress(Struct):
     """The part of a run's state that views need."""
 
@@ -102,6 +109,15 @@ class Progress(Struct):
     censuses: list[Census] = []
     troops: list[Troop] = []
     stop: str | None = None
+    crew: Turnout | None = None  # in news from a cluster, never in a snapshot
+
+
+class Stage(Struct):
+    """A part of a run that ended when its width, settings or goal were changed."""
+
+    epochs: Natural  # since the run began
+    islands: Natural
+    change: list[str]  # the options of `resume` that ended it
 
 
 class RunState(Struct):
@@ -117,3 +133,4 @@ class RunState(Struct):
     history: list[Moment] = []
     history_step: Annotated[int, msgspec.Meta(ge=1)] = 1
     moments: Natural = 0  # offered to the history so far
+    stages: list[Stage] = []

@@ -1,24 +1,28 @@
-"""One actor per island and one for the coordinator, around the classes that threads use too."""
+"""Actors for the islands and the coordinator, around the classes that threads use too."""
 
+import copy
+import threading
+import time
 from collections import deque
-from typing import Any, NamedTuple
+from typing import Any
 
 import ray
-from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+from msgspec.structs import replace
 
 from engine.kernels import load_kernels
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.island import Island
 from islands.archipelago.search import Search
 from islands.archipelago.settings import SearchSettings
-from islands.archipelago.state import IslandState, Mail, Progress, Report, RunState
+from islands.archipelago.state import IslandState, Mail, Progress, Report, RunState, Turnout
+from islands.cluster.cores import Layout
+from islands.cluster.nodes import on_node
 from islands.cluster.scoring import OPTIONS, TaskScorer, problem_of
 
-
-class Layout(NamedTuple):
-    groups: list[Any]  # the reserved cores; none if the cluster is full
-    workers: int
-    take_turns: bool  # islands that share a core must not spill onto cores that are not ours
+# A process takes some 200 MB, so the islands of a wide run share actors until its cores arrive.
+ACTORS_PER_CORE = 4
+_LOOK = 0.1  # seconds between the coordinator's notes of how the run stands
+_UNATTENDED = 30.0  # seconds that it goes on unasked, as when its command is suspended
 
 
 @ray.remote(**OPTIONS)
@@ -26,69 +30,126 @@ class IslandActor:
     def start(
         self,
         shared: list[Any],
-        index: int,
-        state: IslandState,
+        states: dict[int, IslandState],
         settings: SearchSettings,
         tasks: int,
     ) -> None:
         problem = problem_of(shared)
         scorer = TaskScorer(shared, problem, settings.evaluate == "tasks", tasks)
-        self.island = Island(index, state, problem, settings, scorer)
+        self.islands = {
+            index: Island(index, state, problem, settings, scorer)
+            for index, state in states.items()
+        }
         load_kernels()
 
-    @ray.method(num_returns=2)
-    def run_epoch(self, mail: Mail, turn: None) -> tuple[Report | None, None]:
-        """The second value is the turn that the next island on this core may wait for."""
-        return self.island.run_epoch(mail), None
+    @ray.method(num_returns=3)
+    def run_epoch(self, index: int, mail: Mail, turn: None) -> tuple[Report, bytes, None]:
+        """The members go apart from the report, so that only a snapshot need fetch them.
+
+        The third value is the turn that the next island on this core may wait for.
+        """
+        report = self.islands[index].run_epoch(mail)
+        assert report
+        return replace(report, state=replace(report.state, members=b"")), report.state.members, None
 
 
 class RayCrew:
+    island_actor: Any = IslandActor
+
     def __init__(self, shared: list[Any], state: RunState, terms: Terms, layout: Layout) -> None:
-        count = len(state.islands)
-        self.layout = layout
-        self.actors = [self._new_actor(index) for index in range(count)]
-        tasks = -(-layout.workers // count)
-        starting = [
-            actor.start.remote(shared, index, state.islands[index], terms.settings, tasks)
-            for index, actor in enumerate(self.actors)
+        count, cores = len(state.islands), layout.cores
+        self.actors = [
+            self.island_actor.options(**on_node(cores[number % len(cores)])).remote()
+            for number in range(min(count, ACTORS_PER_CORE * len(cores)))
         ]
+        starting = []
+        for number, actor in enumerate(self.actors):
+            states = {i: state.islands[i] for i in range(number, count, len(self.actors))}
+            starting.append(
+                actor.start.remote(shared, states, terms.settings, -(-len(cores) // count))
+            )
         load_kernels()
-        ray.get(starting)
-        self.queued: deque[list[Any]] = deque()
-        self.turns = [None] * layout.workers
+        while starting:  # one by one, so that a death is noticed while others are slow
+            done, starting = ray.wait(starting)
+            ray.get(done)
+        self.take_turns = layout.take_turns and count > len(cores)
+        self.turns = [None] * len(cores)
+        self.queued: deque[tuple[list[Any], list[Any]]] = deque()
+        self.arrived: dict[Any, Report] = {}
+        self.members: list[Any] = []  # as of the last epoch that was finished
+        self.heard = 0
 
     def start(self, mail: list[Mail]) -> None:
-        reports = []
-        for index, (actor, letter) in enumerate(zip(self.actors, mail, strict=True)):
-            core = index % len(self.turns)
-            report, turn = actor.run_epoch.remote(letter, self.turns[core])
-            self.turns[core] = turn if self.layout.take_turns else None
+        reports, members = [], []
+        for index, letter in enumerate(mail):
+            actor, core = self.actors[index % len(self.actors)], index % len(self.turns)
+            report, own, turn = actor.run_epoch.remote(index, letter, self.turns[core])
+            self.turns[core] = turn if self.take_turns else None
             reports.append(report)
-        self.queued.append(reports)
+            members.append(own)
+        self.queued.append((reports, members))
 
     def finish(self, timeout: float) -> list[Report] | None:
-        _, waiting = ray.wait(self.queued[0], num_returns=len(self.actors), timeout=timeout)
-        return None if waiting else ray.get(self.queued.popleft())
+        reports = self.queued[0][0]
+        awaited = [report for report in reports if report not in self.arrived]
+        ready, late = ray.wait(awaited, num_returns=len(awaited), timeout=timeout)
+        self.arrived.update(zip(ready, ray.get(ready), strict=True))
+        self.heard += len(ready)
+        if late:
+            return None
+        self.members = self.queued.popleft()[1]
+        return [self.arrived.pop(report) for report in reports]
 
     def close(self) -> None:
         while self.actors:
             ray.kill(self.actors.pop())
 
-    def _new_actor(self, index: int) -> Any:
-        groups = self.layout.groups
-        where = (
-            PlacementGroupSchedulingStrategy(groups[index % len(groups)]) if groups else "SPREAD"
-        )
-        return IslandActor.options(scheduling_strategy=where).remote()  # type: ignore[attr-defined]
-
 
 @ray.remote(**OPTIONS)
 class CoordinatorActor:
+    """Works on a thread of its own, so that no island waits while a checkpoint is written."""
+
+    new_crew: Any = RayCrew
+
     def start(self, shared: list[Any], state: RunState, terms: Terms, layout: Layout) -> None:
-        self.search = Search(state, terms, RayCrew(shared, state, terms, layout))
+        self.latest: tuple[RunState, list[Any]] = _as_it_stands(state), []
+        self.cores = len(layout.cores)
+        self.heard: int | None = None
+        self.error: Exception | None = None
+        self.ended, self.asked = threading.Event(), time.monotonic()
+        arguments = shared, state, terms, layout
+        threading.Thread(target=self._work, args=arguments, daemon=True).start()
 
     def advance(self, seconds: float) -> Progress:
-        return self.search.advance(seconds)
+        self.asked = time.monotonic()
+        self.ended.wait(seconds)
+        if self.error:
+            raise self.error
+        return replace(self.latest[0].progress, crew=Turnout(self.cores, self.heard))
 
     def snapshot(self) -> RunState:
-        return self.search.snapshot()
+        state, members = self.latest
+        if not members:
+            return state
+        pairs = zip(state.islands, ray.get(members), strict=True)
+        return replace(state, islands=[replace(island, members=own) for island, own in pairs])
+
+    def _work(self, shared: list[Any], state: RunState, terms: Terms, layout: Layout) -> None:
+        try:
+            crew = self.new_crew(shared, state, terms, layout)
+            search = Search(state, terms, crew)
+            while not self.latest[0].progress.stop:
+                if time.monotonic() - self.asked > _UNATTENDED:
+                    time.sleep(_LOOK)
+                    continue
+                search.advance(_LOOK)
+                self.latest, self.heard = (_as_it_stands(state), crew.members), crew.heard
+        except Exception as error:
+            self.error = error
+        self.ended.set()
+
+
+def _as_it_stands(state: RunState) -> RunState:
+    """A copy of the parts that the coordinator changes in place."""
+    progress = replace(state.progress, troops=[copy.copy(t) for t in state.progress.troops])
+    return replace(state, progress=progress, holders=state.holders[:], history=state.history[:])

@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import shutil
+import socket
 import sys
-import tempfile
-from multiprocessing.connection import Connection
+import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError
 from islands.archipelago.state import Progress, RunState
 from islands.cluster.errors import gist
+from islands.cluster.line import Line
 from islands.cluster.placement import PRIVATE, allowed_cores
 
 QUIET = {
@@ -23,8 +26,12 @@ QUIET = {
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or it uploads the working directory
 }
-# A socket's path is limited to about a hundred characters, and Ray adds some seventy.
-_LONGEST_TEMP = 20
+# Nobody reads a private Ray's logs, and they would grow all night.
+_FEW_LOGS = {
+    "RAY_BACKEND_LOG_LEVEL": "error",
+    "RAY_ROTATION_MAX_BYTES": "100000",
+    "RAY_ROTATION_BACKUP_COUNT": "1",
+}
 
 
 def private_environment(home: Path) -> dict[str, str]:
@@ -41,9 +48,10 @@ class Driver:
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
 
-    def connect(self, address: str, workers: int | None) -> tuple[int, str]:
+    def connect(self, address: str, workers: int | None) -> tuple[int, str, str]:
+        """The cores, where they are in words, and the head's address."""
         private = address == PRIVATE
-        os.environ.update(private_environment(self.scratch) if private else QUIET)
+        os.environ.update(private_environment(self.scratch) | _FEW_LOGS if private else QUIET)
         import ray
 
         from islands.cluster.site import RaySite
@@ -55,7 +63,7 @@ class Driver:
             failure = RuntimeError if private else InputError
             raise failure(f"cannot use Ray at {address}: {gist(error)}") from error
         self.site = RaySite(workers, "on a private Ray" if private else f"on Ray at {address}")
-        return self.site.workers, self.site.description
+        return self.site.workers, self.site.description, ray.get_runtime_context().gcs_address
 
     def start(self, spec: Spec, state: RunState, terms: Terms) -> None:
         self.search = self.site.search(spec, None, state, terms)
@@ -72,17 +80,26 @@ class Driver:
 
 def serve() -> None:
     os.set_inheritable(handle := int(sys.argv[1]), False)
-    connection = Connection(handle)
-    short = len(tempfile.gettempdir()) <= _LONGEST_TEMP
-    with tempfile.TemporaryDirectory(prefix="is", dir=None if short else "/tmp") as scratch:
-        os.chdir(scratch)  # Ray puts this directory on its workers' paths
-        driver = Driver(Path(scratch))
-        try:
-            with contextlib.suppress(EOFError, OSError):
-                while True:
-                    connection.send(_answer(driver, *connection.recv()))
-        finally:
-            _end_descendants()
+    line, scratch = Line(socket.socket(fileno=handle)), Path(sys.argv[2])
+    os.chdir(scratch)  # Ray puts this directory on its workers' paths
+    driver = Driver(scratch)
+    # Ray may block for minutes, and meanwhile a shared cluster would keep our demand.
+    threading.Thread(target=_leave_with, args=(int(sys.argv[3]), scratch), daemon=True).start()
+    try:
+        while True:
+            line.send(_answer(driver, *line.receive()))
+    finally:
+        _leave(scratch)
+
+
+def _leave_with(parent: int, scratch: Path) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    _leave(scratch)
+
+
+def _leave(scratch: Path) -> None:
+    clear_away(os.getpid(), scratch)
     os._exit(0)  # a shared cluster clears a job away when its driver goes
 
 
@@ -95,10 +112,19 @@ def _answer(driver: Driver, name: str, arguments: tuple[Any, ...]) -> tuple[Any,
         return RuntimeError, gist(error)
 
 
-def _end_descendants() -> None:
-    """A private Ray holds nothing worth a graceful end."""
-    while processes := psutil.Process().children(recursive=True):
+def clear_away(child: int, scratch: Path) -> None:
+    """Ends all that the child started, orphans too. A private Ray needs no graceful end."""
+    while processes := [p for p in psutil.process_iter() if _is_left_by(child, p)]:
         for process in processes:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
-        psutil.wait_procs(processes, timeout=0.2)
+        time.sleep(0.02)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _is_left_by(child: int, process: psutil.Process) -> bool:
+    try:
+        ours = os.getsid(process.pid) == child and process.pid != os.getpid()
+        return ours and process.status() != psutil.STATUS_ZOMBIE
+    except (OSError, psutil.Error):
+        return False

@@ -1,92 +1,109 @@
-"""A Ray that this process is connected to: reserves its cores and starts the coordinator."""
+"""A Ray that this process is connected to: starts a search there, and moves it to new cores."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import ray
-from ray.exceptions import GetTimeoutError, RayError
-from ray.util.placement_group import placement_group, remove_placement_group
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from msgspec.structs import replace
+from ray import exceptions
 
 from engine.problem import Problem, Spec
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError, Searching
-from islands.archipelago.state import Progress, RunState
-from islands.cluster.actors import CoordinatorActor, Layout
+from islands.archipelago.state import Progress, RunState, Turnout
+from islands.cluster.actors import CoordinatorActor
+from islands.cluster.cores import Layout, Reservation
 from islands.cluster.errors import root_cause
-from islands.cluster.versions import check_nodes
+from islands.cluster.nodes import on_node
 
-_RESERVATION_WAIT = 2.0
-_STARTING = 600.0  # seconds; a new machine may have to compile first
-_CAUSES = {GetTimeoutError: "the coordinator stopped answering"}
+_CAUSES = {
+    exceptions.GetTimeoutError: "a snapshot did not arrive",
+    exceptions.OutOfMemoryError: "a machine ran out of memory",
+    exceptions.WorkerCrashedError: "an evaluation task's process died",
+}
+_LATE = 0.5  # seconds that a reply is awaited before the last news is given again
+_GROUPS_A_SECOND = 200  # looking at the reservation takes longer the larger it is
 
 
 class RaySite:
     placement = "ray"
 
     def __init__(self, workers: int | None, description: str) -> None:
-        self.cores = max(1, int(ray.cluster_resources().get("CPU", 0)))
-        self.workers, self.description = workers or self.cores, description
-        self.groups: list[Any] = []
+        self.reservation = Reservation(workers)
+        self.workers, self.description = self.reservation.wanted, description
 
     def search(
         self, spec: Spec, problem: Problem | None, state: RunState, terms: Terms
     ) -> Searching:
-        if not self.groups:
-            check_nodes()
-        layout = Layout(self._reserve(), self.workers, take_turns=self.workers < self.cores)
-        search = _ActorSearch(spec, terms.settings.silence)
-        try:
-            search.ask("start", search.shared, state, terms, layout, patience=_STARTING)
-        except BaseException:
-            search.close()
-            raise
-        return search
+        return ActorSearch(spec, state, terms, self.reservation)
 
     def close(self) -> None:
-        while self.groups:
-            remove_placement_group(self.groups.pop())
-
-    def _reserve(self) -> list[Any]:
-        """A placement group for each core. Unlike a request for resources, it dies with the job.
-
-        Actors and tasks ask for no CPU themselves, or islands would starve their own tasks.
-        """
-        expected = self.groups
-        if not expected:
-            free = int(ray.available_resources().get("CPU", 0))
-            self.groups = [placement_group([{"CPU": 1}]) for _ in range(self.workers)]
-            expected = self.groups[:free]
-        return [group for group in expected if group.wait(_RESERVATION_WAIT / len(expected))]
+        self.reservation.close()
 
 
-class _ActorSearch:
-    def __init__(self, spec: Spec, silence: float) -> None:
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        self.coordinator = CoordinatorActor.options(scheduling_strategy=here).remote()  # type: ignore[attr-defined]
-        self.shared, self.silence = [ray.put(spec)], silence
-        self.epochs, self.heard = -1, 0.0
+class ActorSearch:
+    coordinator_actor: Any = CoordinatorActor
 
-    def ask(self, method: str, *arguments: Any, patience: float = 0) -> Any:
-        try:
-            reply = getattr(self.coordinator, method).remote(*arguments)
-            return ray.get(reply, timeout=max(self.silence, patience))
-        except RayError as error:
-            cause = root_cause(error)
-            if isinstance(cause, RayError):
-                raise LostError(_CAUSES.get(type(cause), "a process or a machine died")) from error
-            raise
+    def __init__(self, spec: Spec, state: RunState, terms: Terms, reservation: Reservation) -> None:
+        self.shared, self.terms = [ray.put(spec)], terms
+        self.reservation = reservation
+        self.islands = len(state.islands)
+        self._start(state, reservation.fresh_layout(self.islands))
 
     def advance(self, seconds: float) -> Progress:
-        progress = self.ask("advance", seconds)
-        if progress.epochs != self.epochs:
-            self.epochs, self.heard = progress.epochs, time.monotonic()
-        elif time.monotonic() - self.heard > self.silence:
-            raise LostError("an island stopped answering")
-        return progress
+        """Comes back on time even if the coordinator does not, so that a run can be stopped."""
+        with _losses():
+            self.reply = self.reply or self.coordinator.advance.remote(seconds)
+            if ray.wait([self.reply], timeout=seconds + _LATE)[0]:
+                self.news, self.reply = ray.get(self.reply) or self.news, None
+        if not self.news.stop:
+            self._move_if_better()
+        return self.news
 
     def snapshot(self) -> RunState:
-        return self.ask("snapshot")
+        if self._is_starting():
+            return self.first_state
+        with _losses():
+            return ray.get(self.coordinator.snapshot.remote(), timeout=self.terms.settings.silence)
 
     def close(self) -> None:
         ray.kill(self.coordinator)  # the islands die with their creator
+
+    def _start(self, state: RunState, layout: Layout) -> None:
+        self.first_state = state
+        self.layout = self.on_offer = layout
+        self.coordinator = self.coordinator_actor.options(**on_node(self.reservation.here)).remote()
+        self.reply: Any = self.coordinator.start.remote(self.shared, state, self.terms, layout)
+        self.news = replace(state.progress, crew=Turnout(len(layout.cores), None))
+        self.began = self.next_look = time.monotonic()
+
+    def _is_starting(self) -> bool:
+        return not self.news.stop and bool(self.news.crew and self.news.crew.reports is None)
+
+    def _move_if_better(self) -> None:
+        """Nodes arrive in waves, so it waits for a lull, and works as long as it took to start."""
+        now = time.monotonic()
+        if self._is_starting():
+            self.next_look = now + (now - self.began)
+        elif now >= self.next_look:
+            self.next_look = now + max(1, self.reservation.wanted / _GROUPS_A_SECOND)
+            earlier, self.on_offer = self.on_offer, self.reservation.layout(self.islands)
+            offered = self.on_offer.merit(self.islands)
+            if earlier.merit(self.islands) == offered > self.layout.merit(self.islands):
+                state = self.snapshot()
+                self.close()
+                self._start(state, self.on_offer)
+
+
+@contextlib.contextmanager
+def _losses() -> Iterator[None]:
+    """Tells Ray's failures, which starting again may cure, from errors in the search itself."""
+    try:
+        yield
+    except exceptions.RayError as error:
+        cause = root_cause(error)
+        if isinstance(cause, exceptions.RayError):
+            raise LostError(_CAUSES.get(type(cause), "a process or a machine died")) from error
+        raise

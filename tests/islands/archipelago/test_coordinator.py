@@ -1,6 +1,7 @@
 import pytest
 
 from islands.archipelago.history import MOST_HOLDERS, MOST_MOMENTS
+from islands.archipelago.settings import SearchSettings
 from islands.archipelago.topology import ACADEMY, PROMISING, RANDOM, SUPERSTAR, senders
 from tests.islands.archipelago.toy import close_epoch, coordinator_for, scored, scores_in
 
@@ -133,3 +134,11 @@ def test_of_equal_losses_the_hall_keeps_the_higher_score():
     close_epoch(coordinator, {0: scored(0.5, loss=0.0)})
     close_epoch(coordinator, {0: scored(0.6, 0.55, 0.7, loss=0.0, size=[1, 2, 3])})
     assert scores_in(coordinator.hall) == [0.6, 0.7]
+
+
+def test_a_wide_run_soon_has_epochs_that_grow_with_its_width():
+    settings = SearchSettings(first_epoch=4e5, epoch_growth=1.017, restart_after=5e7)
+    assert settings.for_width(8) == settings
+    wide = settings.for_width(1024)
+    assert wide.epoch_work(0) == 4e5 and wide.epoch_work(13) == 1016 * settings.epoch_per_island
+    assert wide.restart_after >= wide.lag * wide.longest_epoch

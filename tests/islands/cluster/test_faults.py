@@ -1,6 +1,6 @@
-import json
-import signal
+import random
 import subprocess
+import time
 from pathlib import Path
 
 import psutil
@@ -8,54 +8,38 @@ import pytest
 
 import islands
 from islands.api.recovery import MOST_SETBACKS, Recovering
+from islands.api.silence import Silence
 from islands.archipelago.search import LostError
 from islands.archipelago.state import RunState
-from tests.support import COMMAND, is_alive, noisy_table, running, wait_until, write_csv
+from tests.support import (
+    COMMAND,
+    is_alive,
+    noisy_table,
+    ray_workers,
+    running,
+    wait_until,
+    write_csv,
+)
 
 
-def actors(process, kind):
-    family = filter(is_alive, psutil.Process(process.pid).children(recursive=True))
-    return [each for each in family if "".join(each.cmdline()).startswith(f"ray::{kind}")]
-
-
-def test_a_run_that_loses_islands_and_its_coordinator_ends_with_the_same_front(command):
-    table, epochs = write_csv("t.csv", noisy_table()), 190
-    options = [
-        "--seed",
-        3,
-        "--epochs",
-        epochs,
-        "--set",
-        "silence=4",
-        "--address",
-        "local",
-        "--out",
-        "a",
-    ]
-    faults = [
-        ("Island", signal.SIGKILL),
-        ("Coordinator", signal.SIGKILL),
-        ("Island", signal.SIGSTOP),
-    ]
-
-    def saved_epochs():
-        result = Path("a/result.json")
-        return json.loads(result.read_text())["epochs"] if result.exists() else 0
-
+def test_a_private_ray_outlives_its_islands_and_its_driving_child(command):
+    table, chance, family = write_csv("t.csv", noisy_table()), random.Random(1), set()
+    options = ["--seed", 3, "--islands", 4, "--epochs", 130, "--address", "local", "--out", "a"]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with running([COMMAND, "run", table, *options], **pipes) as process:
-        wait_until(saved_epochs)
-        earlier = []
-        for kind, number in faults:
+        driver, scratch = psutil.Process(process.pid), []
+        for victims in (lambda: ray_workers(process, "IslandActor"), driver.children):
             # Islands are named for their method only once the search is under way.
-            wait_until(lambda known=earlier: set(actors(process, "IslandActor.run")) - set(known))
-            earlier = earlier + actors(process, "IslandActor")
-            actors(process, kind)[-1].send_signal(number)
+            wait_until(lambda: ray_workers(process, "IslandActor.run"))
+            time.sleep(chance.uniform(0, 0.1))
+            family.update(driver.children(recursive=True))
+            scratch.append(Path(driver.children()[0].cwd()))
+            chance.choice(list(wait_until(victims))).kill()
             assert any("Lost islands" in line for line in process.stderr)
         process.stderr.read()
         assert process.wait() == 0
-    assert not any(map(is_alive, earlier))
-    expected = islands.run(table, seed=3, epochs=epochs, islands=4)
+    assert not any(map(is_alive, family)) and not any(map(Path.exists, scratch))
+    expected = islands.run(table, seed=3, epochs=130, islands=4)
     assert command("status", "a", "--json").json["front"] == expected.front
 
 
@@ -65,9 +49,35 @@ def test_a_fault_that_repeats_ends_the_run_with_its_cause():
     def start(state):
         raise LostError("out of memory")
 
+    search = Recovering(start, RunState([], []), 1, said.append)
     with pytest.raises(RuntimeError, match="again and again: out of memory"):
-        Recovering(start, RunState([], []), said.append)
+        for _ in range(MOST_SETBACKS):
+            search.advance(0)
     assert len(said) == MOST_SETBACKS - 1
+
+
+def test_a_long_epoch_is_soon_given_the_time_that_it_needs():
+    silence, losses = Silence(120), 0
+    for epoch, seconds in enumerate([1, 1500, 1, 2000, 1]):
+        while True:
+            try:
+                silence.begin()
+                for _ in range(seconds):
+                    silence.note(1, 0, epoch)
+                silence.note(0, 1, epoch + 1)
+                break
+            except LostError:
+                losses += 1
+    assert losses == 2 < MOST_SETBACKS
+
+
+def test_a_true_silence_does_not_raise_the_limit_for_good():
+    silence = Silence(120)
+    for epoch in 1, 2, 3:
+        silence.begin()
+        silence.note(1, 4, epoch)
+        with pytest.raises(LostError, match="no answer for 121 s"):
+            silence.note(121, 4, epoch)
 
 
 def test_a_detached_run_outlives_its_command_until_it_is_stopped(command):
