@@ -45,6 +45,8 @@ class RaySite:
 
 class ActorSearch:
     coordinator_actor: Any = CoordinatorActor
+    reply: Any  # the one that is awaited
+    news: Progress
 
     def __init__(self, spec: Spec, state: RunState, terms: Terms, reservation: Reservation) -> None:
         self.shared, self.terms = [ray.put(spec)], terms
@@ -75,7 +77,7 @@ class ActorSearch:
         self.first_state = state
         self.layout = self.on_offer = layout
         self.coordinator = self.coordinator_actor.options(**on_node(self.reservation.here)).remote()
-        self.reply: Any = self.coordinator.start.remote(self.shared, state, self.terms, layout)
+        self.reply = self.coordinator.start.remote(self.shared, state, self.terms, layout)
         self.news = replace(state.progress, crew=Turnout(len(layout.cores), None))
         self.began = self.next_look = time.monotonic()
 
