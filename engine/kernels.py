@@ -25,6 +25,8 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic, lower_cast
 from numba.np.arrayobj import populate_array
 
+from engine.linking import HelperCompiler
+
 Ints = Annotated[np.ndarray, types.int64[::1]]
 IntTable = Annotated[np.ndarray, types.int64[:, ::1]]
 Floats = Annotated[np.ndarray, types.float64[::1]]
@@ -110,13 +112,13 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compiles a function that only kernels and other helpers call."""
     options = {**_OPTIONS, "no_cpython_wrapper": True}
-    return cast(Function, _Compiled(function, targetoptions=options))
+    return cast(Function, _Compiled(function, targetoptions=options, pipeline_class=HelperCompiler))
 
 
 def inlined(function: Function) -> Function:
     """A helper that is always merged into its callers: quicker to run, slower to compile."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, _Compiled(function, targetoptions=options))
+    return cast(Function, _Compiled(function, targetoptions=options, pipeline_class=HelperCompiler))
 
 
 def load_kernels() -> None:

@@ -10,7 +10,7 @@ from statistics import median
 import numpy as np
 import random_laws
 from harness import one_core, operon, report, timed
-from recovery import FRESH_ROWS, ROWS, Law, draw, is_close, is_recovered
+from recovery import FRESH_ROWS, ROWS, Law, draw, is_close, is_recovered, units_of
 
 import islands
 
@@ -22,15 +22,16 @@ def load(suite: str, seed: int) -> list[Law]:
         generate, count = GENERATED[suite]
         return generate(count, seed)
     laws = json.loads(Path(suite).read_text())
-    return [Law(law["name"], law["formula"], law["variables"]) for law in laws]
+    return [Law(law["name"], law["formula"], law["variables"], law.get("units")) for law in laws]
 
 
 def search(law: Law, options: argparse.Namespace) -> tuple[float, str]:
     """The seconds that it took, infinite if the law was missed, and what was found."""
     sample = draw(law, ROWS, options.seed, options.noise)
     table = sample.columns | {"y": sample.target}
+    units = units_of(law) if options.units else None
     limit = {"epochs": options.epochs} if options.epochs else {"time": options.time}
-    result = islands.run(table, seed=options.seed, workers=options.workers, **limit)
+    result = islands.run(table, seed=options.seed, workers=options.workers, units=units, **limit)
     recovered = is_recovered(law, result.best.program, options.seed, options.noise)
     return result.search_seconds if recovered else math.inf, result.best.program
 
@@ -60,6 +61,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", help="the names of the laws to take")
     parser.add_argument("--quick", action="store_true", help="only the laws in suites/quick.txt")
     parser.add_argument("--epochs", type=int, help="a limit in work, in place of --time")
+    parser.add_argument("--units", action="store_true", help="give the search the laws' units")
     parser.add_argument("--operon", action="store_true", help="run Operon as well")
     parser.add_argument("--misses", action="store_true", help="print what was found instead")
     options = parser.parse_args()

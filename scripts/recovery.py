@@ -8,12 +8,14 @@ import numpy as np
 from scipy.optimize import least_squares
 
 ROWS, FRESH_ROWS = 1000, 2000
+BASES = ("m", "s", "kg", "K", "V")
 
 
 class Law(NamedTuple):
     name: str
     formula: str
     variables: dict[str, list[float]]  # their ranges
+    units: dict[str, list[float]] | None = None  # of those and of `y`, as powers of `BASES`
 
 
 class Sample(NamedTuple):
@@ -33,6 +35,22 @@ def draw(law: Law, rows: int, seed: int, noise: float = 0) -> Sample:
     target = values(law.formula, inputs)
     target = target + rng.normal(0, noise * np.sqrt(np.mean(target**2)), rows)
     return Sample({f"x{place}": column for place, column in enumerate(inputs.values())}, target)
+
+
+def units_of(law: Law) -> dict[str, str]:
+    """Under the neutral names. If an input is named y, the target's are worked out."""
+    inputs = np.array([law.units[name] for name in law.variables])
+    point = np.mean([*law.variables.values()], axis=1) * np.linspace(1, 1.01, len(inputs))
+    plain, *rescaled = (
+        values(law.formula, dict(zip(law.variables, point * 2.0**powers, strict=True)))
+        for powers in [0, *inputs.T]
+    )
+    target = law.units["y"] if "y" not in law.variables else np.log2(np.divide(rescaled, plain))
+    named = {f"x{place}": powers for place, powers in enumerate(inputs)} | {"y": target}
+    return {
+        name: "*".join(f"{base}**{round(p, 3)}" for base, p in zip(BASES, powers, strict=True))
+        for name, powers in named.items()
+    }
 
 
 def nodes(formula: str) -> int:

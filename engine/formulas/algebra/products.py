@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from engine.formulas.algebra.parts import degree_of, gather, sort_parts
+from engine.formulas.constraints import cost_of
 from engine.formulas.grammar import Grammar, allows
 from engine.formulas.nodes import (
     MAX_NODES,
@@ -63,14 +64,18 @@ def _push_power(out: Ints, end: int, power: float, grammar: Grammar) -> int:
     """Raises the last subtree to a power, with whichever operators are allowed."""
     if power == 1:
         return end
-    if power == 2 and allows(grammar, SQUARE):
+    base, unrolled = end - 1, not allows(grammar, POW)
+    if power == 2 and allows(grammar, SQUARE) and grammar.costed:
+        again = cost_of(out[start_of(out, base) : end], grammar) + grammar.costs[MUL]
+        unrolled = again < grammar.costs[SQUARE]
+    if power == 2 and allows(grammar, SQUARE) and not (unrolled and grammar.costed):
         return push(out, end, SQUARE)
     if power == 3 and allows(grammar, CUBE):
         return push(out, end, CUBE)
     if power == 0.5 and allows(grammar, SQRT):
         return push(out, end, SQRT)
-    base, whole = end - 1, power == np.rint(power) and 0 < power <= _LARGEST_UNROLLED_POWER
-    if whole and not allows(grammar, POW) and end + power * (span_of(out[base]) + 1) < MAX_NODES:
+    whole = power == np.rint(power) and 0 < power <= _LARGEST_UNROLLED_POWER
+    if whole and unrolled and end + power * (span_of(out[base]) + 1) < MAX_NODES:
         for _ in range(int(power) - 1):
             end = push(out, push_subtree(out, end, out, base), MUL)
         return end

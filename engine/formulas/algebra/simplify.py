@@ -9,7 +9,6 @@ import numpy as np
 
 from engine.formulas.algebra.products import is_positive, tidy_product
 from engine.formulas.algebra.sums import tidy_sum
-from engine.formulas.constraints import cost_of
 from engine.formulas.desk import Desk
 from engine.formulas.evaluate import forward
 from engine.formulas.fitted.constants import is_sum
@@ -89,8 +88,6 @@ def _tidy_last(tree: Ints, end: int, grammar: Grammar, table: FrozenTable, desk:
         if is_constant(out[index]) and not abs(value_at(out, index)) < math.inf:
             return end
     if start + length > MAX_NODES or not uses_allowed(out[:length], grammar):
-        return end
-    if grammar.costed and cost_of(out[:length], grammar) > cost_of(tree[start:end], grammar):
         return end
     return copy_words(out, 0, length, tree, start)
 
