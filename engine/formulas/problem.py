@@ -61,7 +61,7 @@ class FormulaProblem:
 
     @functools.cached_property
     def facts(self) -> dict[str, Any]:
-        named = ("rows", "test_rows", "target", "variables", "weights", "sigma", "code")
+        named = ("rows", "test_rows", "target", "variables", "weights", "sigma", "classes", "code")
         facts = {name: self._given[name] for name in named if name in self._given}
         facts |= {"loss": self.settings.loss} | self.space.facts
         if self.settings.loss == "huber" and not self.space.own_loss:
@@ -117,7 +117,7 @@ class FormulaProblem:
             row["test_loss"] = _finite(self.test.loss_of(formula.tree))
         if self.data.sigma and self.data.is_squared:
             row["chi_squared"] = _finite(formula.loss * self.data.rows)
-            row["degrees_of_freedom"] = self.data.rows - formula.free
+            row["degrees_of_freedom"] = self.data.rows - formula.fitted
         return row | ({"constants": formula.constants} if self.default else {})
 
 

@@ -38,7 +38,7 @@ class Finished(NamedTuple):
     loss: float
     description: float  # the length of the formula and of the errors that it leaves
     cost: float  # its size, unless the user has set costs
-    free: int  # constants that were fitted
+    fitted: int  # how many constants were, including those that were then snapped
     constants: list[dict[str, Any]]
 
 
@@ -132,7 +132,7 @@ class Finisher:
             reached,
             cost + self._cost(tree, reached, free),
             self.space.inspect(form)[1],
-            free,
+            len(places),
             list_constants(tree, estimates, self.data.is_squared, self.space.dimensions),
         )
 
