@@ -8,6 +8,7 @@ from islands.inputs import limits
 from islands.outputs.progress import Observer, Printer
 
 MAX_WORKERS = 100_000
+BRIEF = 10  # seconds, most of which starting Ray would take
 
 
 def observer_for(progress: bool | Observer) -> Observer:
@@ -22,8 +23,9 @@ def checked_workers(workers: int | None, address: str | None) -> int | None:
 
 
 def length_of(spec: Spec, seconds: float | None) -> float | None:
-    """Threads cannot share the calls of a Python fitness, so any such run counts as long."""
-    return math.inf if FITNESS in spec.code else seconds
+    """Threads cannot share the calls of a Python fitness, so all but a brief run count as long."""
+    is_brief = seconds is not None and seconds <= BRIEF
+    return math.inf if FITNESS in spec.code and not is_brief else seconds
 
 
 def site_for(

@@ -5,10 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
+from engine.metered import Metered
 from engine.problem import Problem
-from engine.programs import Programs, blank, pack, part, unpack
+from engine.programs import FAILED, Programs, blank, pack, part, unpack
 from islands.archipelago import shelf
 from islands.archipelago.lineage import inherit, select
+from islands.archipelago.meter import Meter
 from islands.archipelago.pool import Pool
 from islands.archipelago.population import Population
 from islands.archipelago.records import read_high, undominated
@@ -57,17 +59,48 @@ class Island:
     def run_epoch(self, mail: Mail, abandoned: Callable[[], bool] = lambda: False) -> Report | None:
         """Does an epoch's work. An island that abandons one is of no further use."""
         self._open(mail)
+        if isinstance(self.problem, Metered):
+            return self._metered_epoch(self.problem, mail, abandoned)
         births, work, budget = self.births, 0, self._budget(mail.epoch)
         while self.pool.midway or (work < budget and not self._is_at_limit()):
             if abandoned():
                 return None
-            work += self._generation()
+            work += self._generation(self.pool.brood, self.scorer)
         return self._report(self.births - births + self._welcome(mail.visitors))
 
-    def _generation(self) -> int:
+    def _metered_epoch(
+        self, problem: Metered, mail: Mail, abandoned: Callable[[], bool]
+    ) -> Report | None:
+        """Work is calls, and the first epoch is as few as it takes to have an answer."""
+        meter = Meter(self.scorer, self._budget(mail.epoch), abandoned)
+        if not mail.epoch:
+            self._take_opening(problem, meter)
+        while self.pool.midway or (mail.epoch and meter.has_more() and not self._is_at_limit()):
+            if abandoned():
+                return None
+            self._generation(meter.brood(self.pool.brood), meter)
+        for packed in mail.visitors:
+            visitors = unpack(packed, self.problem.width)
+            if not mail.epoch:  # guesses; later visitors bring their scores
+                meter.score(visitors, self.high, self.era, improving=False)
+            self.pool.welcome(visitors)
+        return None if abandoned() else self._report(meter.calls)
+
+    def _take_opening(self, problem: Metered, meter: Meter) -> None:
+        for index in range(len(problem.opening.info)):
+            program = part(problem.opening, [index])
+            program.info["id"] = (self.index << ID_BITS) + self.births
+            self.births += 1
+            meter.score(program, self.high, self.era, improving=False)
+            if not program.info["flags"][0] & FAILED or meter.abandoned():
+                self.pool.welcome(program)
+                return
+        raise problem.failure()
+
+    def _generation(self, brood: int, scorer: Scorer | Meter) -> int:
         """Select, breed, score, admit. Returns the work done."""
         pool, problem = self.pool, self.problem
-        children, parents = part(self.nursery, slice(pool.brood)), pool.parents
+        children, parents = part(self.nursery, slice(brood)), pool.parents
         work = _WORK_PER_CHILD * len(children.info)
         if select(parents, children, self.settings.tournament, self.settings.litter, self.stream):
             work += problem.breed(parents.programs, children, self.stream, self.era)
@@ -76,7 +109,7 @@ class Island:
         children = part(children, slice(pool.unseen(children)))
         inherit(parents, children, (self.index << ID_BITS) + self.births, pool.pooled)
         self.births += len(children.info)
-        work += self.scorer.score(children, self.high, self.era)
+        work += scorer.score(children, self.high, self.era)
         pool.admit(children)
         return work
 

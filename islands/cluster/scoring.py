@@ -3,6 +3,8 @@
 import copy
 import functools
 import itertools
+import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,9 @@ from engine.programs import Programs, pack, part, unpack
 OPTIONS = {"num_cpus": 0, "enable_task_events": False}
 # A task costs about a millisecond, so it should bring several of work.
 WORTH_A_TASK = 5_000_000
+# The user's function goes out in tasks of at least this length, which lose a few percent.
+TASK_SECONDS = 0.1
+_MEMORY = 0.8  # the weight that earlier broods keep in the measured cost of a program
 
 
 @functools.lru_cache(maxsize=1)
@@ -30,12 +35,15 @@ def problem_of(shared: list[Any]) -> Problem:
 
 
 @ray.remote(**OPTIONS)
-def evaluate(shared: list[Any], method: str, packed: bytes, *arguments: Any) -> tuple[bytes, int]:
+def evaluate(
+    shared: list[Any], method: str, packed: bytes, *arguments: Any
+) -> tuple[bytes, int, float]:
+    """The programs as the method leaves them, its work, and the seconds that it took."""
     problem = problem_of(shared)
-    programs = unpack(packed, problem.width)
+    programs, began = unpack(packed, problem.width), time.perf_counter()
     # Arrays arrive read-only, which kernels would refuse.
     work = getattr(problem, method)(programs, *map(copy.copy, arguments))
-    return pack(programs), work
+    return pack(programs), work, time.perf_counter() - began
 
 
 class TaskScorer:
@@ -43,24 +51,43 @@ class TaskScorer:
 
     def __init__(self, shared: list[Any], problem: Problem, always: bool, tasks: int) -> None:
         self.shared, self.problem, self.always, self.tasks = shared, problem, always, tasks
+        self.cost = 0.0  # seconds for each program, lately
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
         if not self.always:
             return self.problem.score(programs, high, era)
-        return self._fan_out("score", programs, high, era)
+        return self._fan_out("score", self.tasks, programs, high, era)[0]
+
+    def score_within(
+        self, programs: Programs, high: np.ndarray, allowance: int, abandoned: Callable[[], bool]
+    ) -> int:
+        """A brood too quick for even one task is scored here. Tasks end when their island does."""
+        problem: Any = self.problem
+        count = len(programs.info)
+        tasks = min(self.tasks, int(count * self.cost / TASK_SECONDS) or self.always)
+        if tasks:
+            calls, seconds = self._fan_out("score_within", tasks, programs, high, allowance)
+        else:
+            began = time.perf_counter()
+            calls = problem.score_within(programs, high, allowance, abandoned)
+            seconds = time.perf_counter() - began
+        self.cost = _MEMORY * self.cost + (1 - _MEMORY) * seconds / count
+        return calls
 
     def confirm(self, programs: Programs) -> int:
         if not self.always and self.problem.confirm_work(programs) < WORTH_A_TASK:
             return self.problem.confirm(programs)
-        return self._fan_out("confirm", programs)
+        return self._fan_out("confirm", self.tasks, programs)[0]
 
-    def _fan_out(self, method: str, programs: Programs, *arguments: Any) -> int:
+    def _fan_out(
+        self, method: str, tasks: int, programs: Programs, *arguments: Any
+    ) -> tuple[int, float]:
         count = len(programs.info)
-        edges = sorted({count * task // self.tasks for task in range(self.tasks + 1)})
+        edges = sorted({count * task // tasks for task in range(tasks + 1)})
         batches = [part(programs, slice(*pair)) for pair in itertools.pairwise(edges)]
         jobs = [evaluate.remote(self.shared, method, pack(batch), *arguments) for batch in batches]
-        total = 0
-        for batch, (packed, work) in zip(batches, ray.get(jobs), strict=True):
+        total, seconds = 0, 0.0
+        for batch, (packed, work, taken) in zip(batches, ray.get(jobs), strict=True):
             batch.code[:], batch.info[:] = unpack(packed, self.problem.width)
-            total += work
-        return total
+            total, seconds = total + work, seconds + taken
+        return total, seconds

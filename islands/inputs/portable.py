@@ -1,12 +1,15 @@
 """Sends the user's functions to processes that do not have their files."""
 
 import contextlib
+import io
+import marshal
 import pickle
 import site
 import sys
 import sysconfig
 from collections.abc import Callable
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from engine.errors import InputError
@@ -38,6 +41,12 @@ class Portable(dict[str, Callable[..., Any]]):
 def _pack(functions: dict[str, Any]) -> bytes:
     import cloudpickle
 
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            if isinstance(value, CodeType):  # or it would lose the file's name, for tracebacks
+                return marshal.loads, (marshal.dumps(value),)
+            return super().reducer_override(value)
+
     already = cloudpickle.list_registry_pickle_by_value()
     with contextlib.ExitStack() as stack:
         for name, module in list(sys.modules.items()):
@@ -46,7 +55,8 @@ def _pack(functions: dict[str, Any]) -> bytes:
                     cloudpickle.register_pickle_by_value(module)
                     stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            return cloudpickle.dumps(functions)
+            Pickler(packed := io.BytesIO()).dump(functions)
+            return packed.getvalue()
         except Exception as error:
             raise InputError(
                 f"{', '.join(functions)} cannot be sent to other processes ({error});"

@@ -27,7 +27,15 @@ _RAMP = ListedColormap(colormaps["YlGnBu"](np.linspace(0.25, 1, 64)))
 
 
 def parts(result: Result, row: Result, stored: Stored, records: list[Any]) -> dict[str, Any]:
-    formula, rows = Formula.of(result, row), stored.spec.data["rows"]
+    formula = Formula.of(result, row)
+    shown = {
+        "equation": typeset.equation(formula),
+        "tree": typeset.tree(formula),
+        "notes": row_notes(row),
+    }
+    if "table" not in stored.spec.data:  # the user's fitness judged it
+        return shown
+    rows = stored.spec.data["rows"]
     picked = np.random.default_rng(0).choice(rows, min(rows, _MOST_POINTS), replace=False)
     cases = stored.spec.data["table"][:, picked]
     holders = [Formula.of(result, record) for record in records]
@@ -36,16 +44,13 @@ def parts(result: Result, row: Result, stored: Stored, records: list[Any]) -> di
     data, sigma = stored.spec.data, None
     if "sigma" in data:
         sigma = cases[WEIGHT] ** (1 / SIGMA_POWERS[stored.spec.settings["loss"]])
-    return {
-        "equation": typeset.equation(formula),
-        "tree": typeset.tree(formula),
+    return shown | {
         "renamed": [
             (name, _heading(formula, place))
             for place in formula.used
             if (name := formula.names[place]) != _heading(formula, place)
         ],
         "points": len(picked),
-        "notes": row_notes(row),
         "sigma": data.get("sigma"),
         "weights": data.get("weights"),
         "fit": _if_it_runs(_fit, formula, cases, sigma),
