@@ -1,7 +1,8 @@
 """Three `ray start` nodes with 20 ms between them and two partitions: the front of one node.
 
 Each node has a network namespace with no route out. Needs root on Linux, and Debian's iproute2,
-vde-switch and vde-wirefilter, which delay packets without the kernel's netem.
+vde-switch and vde-wirefilter, which delay packets without the kernel's netem. `ray start` looks for
+its outward address by asking for a route to a public one, finds none here, and warns of that.
 """
 
 import os

@@ -82,6 +82,8 @@ class Supervisor:
                 return progress.stop
             if progress.crew:
                 self._note_cores(progress.crew.cores)
+                if progress.crew.reports is None and progress.evaluations == self.first_evaluations:
+                    self.began = time.perf_counter()  # starting actors is not searching
             if self.observer.stop_requested or (self.writer and self.writer.is_asked_to_stop()):
                 return "requested"
             if progress.epochs and self._time_left() <= 0:

@@ -105,7 +105,8 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """The settings in force. The coordinator has a cost for each island and epoch, so a wide
         run gets to long epochs sooner, and gives its troops time to hear from it."""
         least = (islands - _FEW_ISLANDS) * self.epoch_per_island
-        if least <= 0:
+        # Epochs this short were asked for, or count calls of a function and not nanoseconds.
+        if least <= 0 or self.longest_epoch < self.epoch_per_island:
             return self
         quicker = min(self.epoch_growth, 2) ** (islands / _QUICKER_GROWTH_FROM)
         return msgspec.structs.replace(

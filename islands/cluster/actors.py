@@ -143,7 +143,8 @@ class CoordinatorActor:
                     time.sleep(_LOOK)
                     continue
                 search.advance(_LOOK)
-                self.latest, self.heard = (_as_it_stands(state), crew.members), crew.heard
+                self.heard = crew.heard  # first, so that no new epoch is seen beside a None
+                self.latest = _as_it_stands(state), crew.members
         except Exception as error:
             self.error = error
         self.ended.set()
