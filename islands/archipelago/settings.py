@@ -51,7 +51,7 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     longest_epoch: Annotated[float, about("work per island in later epochs", 1, 1e12)] = 1e8
     epoch_per_island: Annotated[
         float, about("but at least so much for each island over 8; 0 for no such rule", 0, 1e9)
-    ] = 2.5e6
+    ] = 4e6
 
     population: Annotated[Count, about("programs in a plain population")] = 1000
     elite: Annotated[float, about("share of a population that is kept as it is", 0, 0.99)] = 0.0
