@@ -16,8 +16,8 @@ from engine.programs import Programs, pack, part, unpack
 OPTIONS = {"num_cpus": 0, "enable_task_events": False}
 # A task costs about a millisecond, so it should bring several of work.
 WORTH_A_TASK = 5_000_000
-# The user's function goes out in tasks of at least this length, which lose a few percent.
-TASK_SECONDS = 0.1
+# The user's function goes out in tasks of at least this length, so that they cost a percent or so.
+TASK_SECONDS = 0.25
 _MEMORY = 0.8  # the weight that earlier broods keep in the measured cost of a program
 
 
