@@ -79,7 +79,7 @@ class ActorSearch:
         self.coordinator = self.coordinator_actor.options(**on_node(self.reservation.here)).remote()
         self.reply = self.coordinator.start.remote(self.shared, state, self.terms, layout)
         self.news = replace(state.progress, crew=Turnout(len(layout.cores), None))
-        self.began = self.next_look = time.monotonic()
+        self.began = self.next_look = self.settled = time.monotonic()
 
     def _is_starting(self) -> bool:
         return not self.news.stop and bool(self.news.crew and self.news.crew.reports is None)
@@ -88,15 +88,17 @@ class ActorSearch:
         """Nodes arrive in waves, so it waits for a lull, and works as long as it took to start."""
         now = time.monotonic()
         if self._is_starting():
-            self.next_look = now + (now - self.began)
-        elif now >= self.next_look:
-            self.next_look = now + max(1, self.reservation.wanted / _GROUPS_A_SECOND)
-            earlier, self.on_offer = self.on_offer, self.reservation.layout(self.islands)
-            offered = self.on_offer.merit(self.islands)
-            if earlier.merit(self.islands) == offered > self.layout.merit(self.islands):
-                state = self.snapshot()
-                self.close()
-                self._start(state, self.on_offer)
+            self.settled = now + (now - self.began)
+        if now < self.next_look:
+            return
+        self.next_look = now + max(1, self.reservation.wanted / _GROUPS_A_SECOND)
+        earlier, self.on_offer = self.on_offer, self.reservation.layout(self.islands)
+        offered = self.on_offer.merit(self.islands)
+        better = earlier.merit(self.islands) == offered > self.layout.merit(self.islands)
+        if better and now > self.settled and self.on_offer.cores != self.layout.cores:
+            state = self.snapshot()
+            self.close()
+            self._start(state, self.on_offer)
 
 
 @contextlib.contextmanager
