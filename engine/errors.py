@@ -13,4 +13,4 @@ def unknown(what: str, name: str, valid: Iterable[str]) -> InputError:
     by_folded = {choice.casefold(): choice for choice in valid}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0)
     hint = f"; the nearest is {by_folded[nearest[0]]!r}" if nearest else ""
-    return InputError(f"unknown {what} {name!r}{hint}")
+    return InputError(f"unknown {what} {name[:80]!r}{hint}")

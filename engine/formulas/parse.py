@@ -135,7 +135,11 @@ class _Reader:
                 if self.other:
                     return self.other(name, [*map(self._python, given)])
                 raise unknown("function", name, self.functions)
-        raise InputError(f"a formula cannot contain {ast.unparse(node)[:80]!r}")
+        try:
+            text = ast.unparse(node)
+        except ValueError:  # it holds a number with more digits than Python will print
+            text = type(node).__name__
+        raise InputError(f"a formula cannot contain {text[:80]!r}")
 
     def _sexpr(self, tokens: list[str]) -> Expression:
         remaining = tokens[::-1]
@@ -144,7 +148,7 @@ class _Reader:
         except IndexError:
             raise InputError("the s-expression lacks a closing bracket") from None
         if remaining:
-            raise InputError(f"{remaining[-1]!r} follows the end of the s-expression")
+            raise InputError(f"{remaining[-1][:80]!r} follows the end of the s-expression")
         return expression
 
     def _item(self, remaining: list[str]) -> Expression:

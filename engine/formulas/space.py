@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from engine.errors import InputError, unknown
@@ -43,7 +44,9 @@ class Space:
     variations = VARIATIONS
 
     def __init__(self, data: Mapping[str, Any], settings: Settings, code: Code) -> None:
-        self.variables, self.settings = dict(data.get("variables", {})), settings
+        msgspec.convert(data.get("target", ""), str)  # the data may come from a file
+        self.variables = msgspec.convert(data.get("variables", {}), dict[str, str])
+        self.settings = settings
         self.names, theirs = list(self.variables), data.get("code", {})
         if not 0 < len(self.names) <= MAX_COLUMNS:
             raise InputError(f"a formula has from 1 to {MAX_COLUMNS:,} variables")

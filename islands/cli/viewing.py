@@ -13,8 +13,8 @@ from islands.cli.options import directory_argument
 from islands.cli.printing import emit, json_option
 from islands.outputs.lock import is_live
 from islands.outputs.progress import Printer
-from islands.outputs.result import STOP, Result, choose_row, read_result, rows_of_size
-from islands.outputs.summary import front_lines, headline, table
+from islands.outputs.result import STOP, choose_row, read_result, rows_of_size
+from islands.outputs.summary import front_lines, headline, row_lines, table
 from islands.outputs.watch import follow
 
 
@@ -23,7 +23,7 @@ from islands.outputs.watch import follow
 @json_option
 def status(directory: Path, as_json: bool) -> None:
     """One look at a run, live or finished."""
-    result = _look(directory)
+    result = read_result(directory)
     emit(as_json, result, [headline(result), *front_lines(result)])
 
 
@@ -35,7 +35,7 @@ def stop(directory: Path, as_json: bool) -> None:
     while is_live(directory):
         (directory / STOP).touch()
         time.sleep(0.1)
-    result = _look(directory)
+    result = read_result(directory)
     (directory / STOP).unlink(missing_ok=True)
     emit(as_json, result, [headline(result), *front_lines(result)])
 
@@ -70,10 +70,10 @@ def show(
     if sum([raw, pool is not None, records, history]) > 1:
         raise InputError("choose one of --raw, --pool, --records and --history")
     if not (raw or pool is not None or records or history):
-        result = _look(directory)
+        result = read_result(directory)
         if size is not None:
             result["best"] = choose_row(result, size)
-        emit(as_json, result, front_lines(result) if size is None else [result.best.program])
+        emit(as_json, result, front_lines(result) if size is None else row_lines(result.best))
         return
 
     from islands.outputs import members
@@ -94,15 +94,6 @@ def show(
         rows = rows_of_size(rows, size)
     cells = [[_cell(value) for value in row.values()] for row in rows]
     emit(as_json, {name: rows}, table(list(rows[0]), cells) if rows else [f"No {name} yet."])
-
-
-def _look(directory: Path) -> Result:
-    """The lock alone does not show a writer on another machine."""
-    if (result := read_result(directory)).state == "died":
-        live, result = is_live(directory), read_result(directory)  # it may have ended meanwhile
-        if live and result.state == "died":
-            result["state"] = "running"
-    return result
 
 
 def _cell(value: Any) -> str:

@@ -1,5 +1,6 @@
 """What a run tells its user while it lasts."""
 
+import contextlib
 import os
 import sys
 from typing import TYPE_CHECKING, TextIO
@@ -48,7 +49,8 @@ class Printer(Observer):
         self.next_line = 1.0
 
     def say(self, line: str) -> None:
-        print(self._safe(line), file=self.stream, flush=True)
+        with contextlib.suppress(OSError):  # a log on a full disk is no reason to end a search
+            print(self._safe(line), file=self.stream, flush=True)
 
     def show(self, glance: Glance) -> None:
         if self.stream.isatty() and os.environ.get("TERM") != "dumb":

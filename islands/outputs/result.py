@@ -4,12 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from engine.errors import InputError
+from islands.outputs.lock import LOCK, is_live
 
 RESULT = "result.json"
-LOCK = "lock"
 STOP = ".stop"  # an empty file that asks the writer to end the run, from any machine
 
 
@@ -26,7 +24,7 @@ class Result(dict[str, Any]):
 def read_result(directory: Path) -> Result:
     """The last result that was written, with `state` saying whether its writer still lives."""
     result = _read(directory)
-    if result.state == "running" and not is_locked(directory):
+    if result.state == "running" and not is_live(directory):
         result = _read(directory)  # it may have finished just now
         if result.state == "running":
             result["state"] = "died"
@@ -54,19 +52,11 @@ def _read(directory: Path) -> Result:
     try:
         result = json.loads((directory / RESULT).read_bytes(), object_hook=Result)
     except (FileNotFoundError, NotADirectoryError):
+        if (directory / LOCK).exists():
+            raise InputError(f"{directory} has no {RESULT}: no epoch has been saved") from None
         raise InputError(f"{directory} is not a run directory: it has no {RESULT}") from None
     except ValueError:
         result = None
     if not isinstance(result, Result) or not {"state", "front", "best"} <= result.keys():
         raise InputError(f"{directory / RESULT} is damaged; `islands resume` writes it again")
     return result
-
-
-def is_locked(directory: Path) -> bool:
-    if not (directory / LOCK).exists():
-        return False
-    try:
-        with FileLock(directory / LOCK, timeout=0):
-            return False
-    except (Timeout, PermissionError):
-        return True

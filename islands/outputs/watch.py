@@ -4,15 +4,16 @@ import time
 from pathlib import Path
 
 from islands.outputs.glance import Glance
+from islands.outputs.lock import is_live
 from islands.outputs.progress import Observer
-from islands.outputs.result import RESULT, Result, is_locked, read_result
+from islands.outputs.result import RESULT, Result, read_result
 
 _TICK = 0.25  # seconds
 
 
 def follow(directory: Path, observer: Observer) -> Result:
     """Shows the run until it ends, and returns its last result."""
-    while directory.is_dir() and not (directory / RESULT).exists() and is_locked(directory):
+    while directory.is_dir() and not (directory / RESULT).exists() and is_live(directory):
         time.sleep(_TICK)  # its first epoch is not over
     seen, since = None, time.monotonic()
     while (result := read_result(directory)).state == "running":

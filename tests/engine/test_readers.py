@@ -30,7 +30,8 @@ def fuzz(count, draw, read, verify):
         try:
             try:
                 words = read(text)
-            except InputError:
+            except InputError as error:
+                assert len(str(error)) < 1000, f"a long message: {error!s:.40}"
                 continue
             verify(words)
             accepted += 1

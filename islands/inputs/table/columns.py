@@ -53,7 +53,6 @@ class Column(NamedTuple):
 class Table(NamedTuple):
     columns: list[Column]
     notes: list[str]  # what was passed over or read in a special way
-    weights: np.ndarray | None = None  # that multiply each row's error
 
 
 def default_heading(place: int) -> str:

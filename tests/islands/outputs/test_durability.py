@@ -1,6 +1,7 @@
 """A run that is killed while it saves, or whose disk fills, loses nothing that was saved."""
 
 import contextlib
+import io
 import itertools
 import json
 import multiprocessing
@@ -18,6 +19,7 @@ import pytest
 import islands
 from islands.archipelago import checkpoint
 from islands.outputs.directory import ARRAYS, CHECKPOINT, PREVIOUS, load, writing
+from islands.outputs.progress import Printer
 from islands.outputs.result import RESULT, read_result
 from tests.fuzzing import STORED, copy_of
 from tests.support import noisy_table
@@ -164,6 +166,12 @@ def test_a_run_whose_disk_fills_for_good_still_saves_its_end():
     assert done.returncode == 0 and "No space left" in done.stderr, done.stderr
     searched, saved, damage = json.loads(done.stdout)
     assert saved == searched and damage is None
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no device is always full here")
+def test_a_log_with_no_room_does_not_end_the_run():
+    with io.TextIOWrapper(io.FileIO("/dev/full", "w"), write_through=True) as log:
+        assert islands.resume(copy_of(FORMULAS), epochs=1, progress=Printer(log)).epochs == 4
 
 
 def test_a_newer_format_is_left_untouched_even_with_a_good_checkpoint_before_it(monkeypatch):

@@ -16,7 +16,7 @@ import islands
 from islands.cli.main import commands
 from islands.outputs import lock
 from islands.outputs.directory import CHECKPOINT
-from islands.outputs.result import RESULT
+from islands.outputs.result import RESULT, read_result
 from tests.fuzzing import STORED, copy_of
 from tests.support import running, wait_until
 
@@ -68,7 +68,7 @@ def test_a_run_on_another_machine_is_seen_kept_from_and_stopped(elsewhere):
     for path in RUN.iterdir():
         with contextlib.suppress(FileNotFoundError):
             os.utime(path, (0, 0))  # its clock is far behind
-    assert state("status") == "running"
+    assert state("status") == read_result(RUN).state == "running"  # `watch` uses the second
     with pytest.raises(islands.InputError, match="in use"):
         islands.resume(RUN, epochs=1)
     assert state("stop") == "finished"
