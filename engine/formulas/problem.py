@@ -13,6 +13,7 @@ from engine.formulas.dataset import Dataset
 from engine.formulas.default import SAMPLE_ROWS, DefaultSearch
 from engine.formulas.desk import MAX_FREE
 from engine.formulas.expression import from_tree, size
+from engine.formulas.finish.evidence import is_approximation
 from engine.formulas.finish.finisher import Finished, Finisher
 from engine.formulas.grammar import GUESS, SEED_VARIABLES
 from engine.formulas.guided.relevance import column_odds
@@ -95,7 +96,11 @@ class FormulaProblem:
 
     def confirm(self, programs: Programs) -> int:
         work = (self.default.polish(programs) if self.default else 0) + self._measure(programs)
-        return work + self.space.enforce(programs)
+        work += self.space.enforce(programs)
+        for index in np.flatnonzero(programs.info["loss"] <= self.data.exact):
+            if self.default and is_approximation(words(programs, index), self.default):
+                programs.info["loss"][index] = 2 * self.data.exact  # so that the search goes on
+        return work
 
     def confirm_work(self, programs: Programs) -> int:
         return len(programs.info) * _TYPICAL_NODES * self.data.rows // 8

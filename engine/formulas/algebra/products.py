@@ -60,7 +60,7 @@ def is_positive(tree: Ints, root: int, grammar: Grammar) -> bool:
 
 
 @helper
-def _push_power(out: Ints, end: int, power: float, grammar: Grammar) -> int:
+def push_power(out: Ints, end: int, power: float, grammar: Grammar) -> int:
     """Raises the last subtree to a power, with whichever operators are allowed."""
     if power == 1:
         return end
@@ -97,10 +97,10 @@ def _push_factors(
             power = powers[part] if allows(grammar, DIV) else abs(powers[part])
             if power > 0 and (powers[part] == 0.5) == rooted:
                 before, end = end, push_subtree(out, end, tree, roots[part])
-                end = end if rooted else _push_power(out, end, powers[part], grammar)
+                end = end if rooted else push_power(out, end, powers[part], grammar)
                 end = push(out, end, MUL) if before > group else end
         if rooted and end > group:
-            end = _push_power(out, end, 0.5, grammar)
+            end = push_power(out, end, 0.5, grammar)
             end = push(out, end, MUL) if group > start else end
     return end
 

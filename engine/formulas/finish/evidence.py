@@ -7,9 +7,11 @@ import numpy as np
 
 from engine.formulas.default import FINAL_ROWS, DefaultSearch
 from engine.formulas.desk import SIDE
-from engine.formulas.fitted.improve import refit
+from engine.formulas.fitted.improve import free_places, refit
 from engine.formulas.fitted.reweight import working_rows
 
+_FEW_CONSTANTS = 4  # fewer cannot approximate anything to twelve digits
+_SHARP = 1e-6  # the relative error of a constant that exact data have fixed
 _CERTAIN = 10**6  # spare rows that stand for knowing the noise
 
 
@@ -65,3 +67,15 @@ class Evidence:
             squares = weights[: self.rows] ** 2
             robust = 2 * (squares @ residuals[: self.rows] ** 2) / np.median(squares)
         return float(np.fmin(robust, error))
+
+
+def is_approximation(tree: np.ndarray, search: DefaultSearch) -> bool:
+    """Whether a formula that fits to the last digits does so by piling up ever smaller terms.
+
+    Exact data fix every constant of the true law to many digits, but not those of such a series.
+    """
+    places = np.empty(SIDE, np.int64)
+    if not _FEW_CONSTANTS <= (count := free_places(tree, places)) < SIDE:
+        return False
+    fit = Evidence(search, FINAL_ROWS).fit(tree.copy(), places[:count])
+    return bool(np.any(np.array(fit.errors) > _SHARP * np.abs(fit.values)))

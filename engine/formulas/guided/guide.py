@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from engine.chance import Stream, below
+from engine.chance import Stream, below, choose, uniform
 from engine.formulas.algebra.simplify import simplify
 from engine.formulas.desk import Desk
 from engine.formulas.evaluate import forward
@@ -20,6 +20,7 @@ from engine.formulas.grammar import (
     RANDOM,
     REGROW,
     SEED_VARIABLES,
+    SUM,
     Grammar,
     allows,
     uses_allowed,
@@ -33,6 +34,7 @@ from engine.formulas.guided.palette import (
     seed_subtrees,
     seed_variables,
 )
+from engine.formulas.guided.reduce import NOT_REDUCED, seed_combinations
 from engine.formulas.guided.regress import regress
 from engine.formulas.guided.regrow import regrow
 from engine.formulas.lanes import assign, count_negative, divide, multiply
@@ -56,26 +58,38 @@ from engine.kernels import FrozenTable, Ints, helper, kernel, scratch
 from engine.programs import NOBODY, Programs, copy_words
 
 _PALETTE = 128  # the most terms; a child gets this, a half, a quarter or an eighth
+_REDUCING = 0.6  # the odds of looking for combinations of the inputs in the mother,
+_STARTING_OVER = 0.4  # and, if she shows some, of keeping nothing else of her
+
+
+@helper
+def _seed_afresh(
+    grammar: Grammar, table: FrozenTable, stream: Stream, scale: Ints, desk: Desk
+) -> int:
+    """With units, the palette may be of pure numbers alone. It then writes a product that has the
+    target's units, and returns its length."""
+    seed_variables(scale[:0], grammar, table, stream, desk)
+    if not (desk.pure and grammar.scale_count and below(stream, 2)):
+        seed_groups(below(stream, 6) if desk.pure else 0, grammar, table, stream, desk)
+        return 0
+    desk.term_count, choice = 0, below(stream, grammar.scale_count)
+    seed_groups(SEED_VARIABLES, grammar, table, stream, desk)
+    desk.variable_count = desk.seed_count = desk.term_count
+    return copy_words(grammar.groups[choice], 0, grammar.group_lengths[choice], scale, 0)
 
 
 @helper
 def _fresh(
-    form: int, grammar: Grammar, table: FrozenTable, stream: Stream, out: Ints, desk: Desk
+    form: int,
+    scale: Tree,
+    grammar: Grammar,
+    table: FrozenTable,
+    stream: Stream,
+    out: Ints,
+    desk: Desk,
 ) -> int:
-    """Regression on the target itself: on random terms, or on whole polynomials.
-
-    With units it may be on the target over a product of the same units, and on pure numbers alone.
-    """
-    rows, scale = table.shape[1], out[:0]
-    seed_variables(out[:0], grammar, table, stream, desk)
-    if desk.pure and grammar.scale_count and below(stream, 2):
-        choice = below(stream, grammar.scale_count)
-        scale = grammar.groups[choice][: grammar.group_lengths[choice]]
-        desk.term_count = 0
-        seed_groups(SEED_VARIABLES, grammar, table, stream, desk)
-        desk.variable_count = desk.seed_count = desk.term_count
-    elif desk.pure:
-        seed_groups(below(stream, 6), grammar, table, stream, desk)
+    """Regression on the target over `scale`: on random terms, or on whole polynomials."""
+    rows = table.shape[1]
     dense = form != PRODUCT and not below(stream, 3)
     if dense:
         grow_monomials(desk.term_count * (1 + below(stream, 12)), table, desk)
@@ -121,7 +135,14 @@ def _child(
     desk: Desk,
 ) -> int:
     """The parents' subtrees seed the palette, so a part that is right can be used again."""
-    seed_variables(mother, grammar, table, stream, desk)
+    scale, length = scratch(ROOM, np.int64), NOT_REDUCED
+    if variation != POWERS and not grammar.parts and uniform(stream) < _REDUCING:
+        length = seed_combinations(mother, grammar, table, stream, scale, desk)
+    if length == NOT_REDUCED:
+        seed_variables(mother, grammar, table, stream, desk)
+    elif uniform(stream) < _STARTING_OVER:
+        form = choose(stream, grammar.fresh_odds)
+        return _fresh(max(form, SUM), scale[:length], grammar, table, stream, out, desk)
     if variation == POWERS:
         return _multiply_by_powers(mother, grammar, table, stream, out, desk)
     if desk.pure:
@@ -170,7 +191,8 @@ def guide(
         if RANDOM < info.variation < CROSSOVER and grammar.parts:
             length = _child(REGROW, tree, tree[:0], grammar, table, stream, out, desk)
         elif RANDOM < info.variation < CROSSOVER:
-            length = _fresh(info.variation, grammar, table, stream, out, desk)
+            scale = loose[: _seed_afresh(grammar, table, stream, loose, desk)]
+            length = _fresh(info.variation, scale, grammar, table, stream, out, desk)
         elif GRAFT <= info.variation <= POWERS:
             father = tree[:0]
             if info.father != NOBODY:
@@ -179,7 +201,7 @@ def guide(
         if length and (info.variation < CROSSOVER or info.variation == REGROW):
             length = simplify(out, length, grammar, table, desk) if length <= MAX_NODES else 0
         _store(out[:length], grammar, children, index)
-        if info.variation == LOOSEN or (info.variation >= CROSSOVER and not below(stream, 3)):
+        if info.variation == LOOSEN or not below(stream, 3):
             length = add_coefficients(children.code[index][: info.length], True, False, loose)
             _store(loose[:length], grammar, children, index)
     return desk.spent
