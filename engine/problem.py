@@ -106,6 +106,11 @@ class Spec(NamedTuple):
         return kind_module(self.kind, "problem").build(self.data, settings, self.code)
 
 
+def level_of(era: int) -> int:
+    """The coordinator lets a troop's eras last 1, 2, 1, 4, 1, 2... times the least: 2**level."""
+    return ((era + 1) & -(era + 1)).bit_length() - 1
+
+
 def kind_module(kind: str, name: str) -> Any:
     """Imports part of a kind, so that only the kind in use is ever compiled."""
     if kind not in KINDS:

@@ -2,13 +2,14 @@
 
 import argparse
 import math
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 from bench_recovery import load
-from harness import one_core, report, timed
-from recovery import ROWS, draw, is_recovered
+from harness import crew, one_core, report, timed
+from recovery import ROWS, Law, draw, is_recovered
 
 import islands
 from engine.formulas.settings import Settings
@@ -42,7 +43,7 @@ COPIES = {
 }
 
 
-def copies(options: argparse.Namespace) -> None:
+def copies() -> None:
     """On a noisy law that has a sine, so that most formulas come to hold the operator."""
     rng = np.random.default_rng(0)
     a, b, c = rng.uniform(1, 3, (3, ROWS))
@@ -62,18 +63,20 @@ def copies(options: argparse.Namespace) -> None:
     report(["a copy of", "built in, a second", "the copy", "times slower", "compiling s"], rows)
 
 
-def outliers(options: argparse.Namespace) -> None:
+def survives(law: Law, loss: str, seconds: float) -> bool:
     """One row in twenty is off by 3 to 30 times the target's deviation, either way."""
-    laws, rows = load(options.suite, 1)[:: options.every], []
+    columns, target = draw(law, ROWS, 1)
+    rng = np.random.default_rng(1)
+    jumps = rng.uniform(3, 30, ROWS) * rng.choice([-1, 1], ROWS) * target.std()
+    table = columns | {"y": target + jumps * (np.arange(ROWS) % 20 == 0)}
+    result = islands.run(table, loss=loss, time=seconds, seed=1, workers=1)
+    return is_recovered(law, result.best.program, 1, noise=True)
+
+
+def outliers(options: argparse.Namespace) -> None:
+    laws, rows, pool = load(options.suite, 1)[:: options.every], [], crew(options.jobs)
     for loss in ("squared", "absolute", "huber"):
-        found = 0
-        for law in laws:
-            columns, target = draw(law, ROWS, 1)
-            rng = np.random.default_rng(1)
-            jumps = rng.uniform(3, 30, ROWS) * rng.choice([-1, 1], ROWS) * target.std()
-            table = columns | {"y": target + jumps * (np.arange(ROWS) % 20 == 0)}
-            result = islands.run(table, loss=loss, time=options.time, seed=1, workers=1)
-            found += is_recovered(law, result.best.program, 1, noise=True)
+        found = sum(pool.map(partial(survives, loss=loss, seconds=options.time), laws))
         rows.append([loss, f"{found} of {len(laws)}"])
     report(["loss", "recovered"], rows)
 
@@ -84,10 +87,13 @@ def main() -> None:
     parser.add_argument("--suite", default=str(Path(__file__).with_name("suites") / "laws.json"))
     parser.add_argument("--every", type=int, default=5, help="take every nth law")
     parser.add_argument("--time", type=float, default=2, help="seconds for each law")
+    parser.add_argument("--jobs", type=int, default=1, help="laws at once, each on its own core")
     options = parser.parse_args()
+    if options.part == "outliers":
+        return outliers(options)
     islands.run("cubic", workers=1)  # loads the kernels
     with one_core():
-        {"copies": copies, "outliers": outliers}[options.part](options)
+        copies()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """How many laws of a suite are recovered, and how soon."""
 
 import argparse
-import contextlib
+import itertools
 import json
 import math
 from pathlib import Path
@@ -9,7 +9,7 @@ from statistics import median
 
 import numpy as np
 import random_laws
-from harness import one_core, operon, report, timed
+from harness import crew, operon, report, timed
 from recovery import FRESH_ROWS, ROWS, Law, draw, is_close, is_recovered, units_of
 
 import islands
@@ -57,6 +57,7 @@ def main() -> None:
     parser.add_argument("--time", type=float, default=10, help="seconds for each law")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=1, help="laws at once, each on its own core")
     parser.add_argument("--every", type=int, default=1, help="take every nth law")
     parser.add_argument("--only", nargs="+", help="the names of the laws to take")
     parser.add_argument("--quick", action="store_true", help="only the laws in suites/quick.txt")
@@ -67,17 +68,15 @@ def main() -> None:
     options = parser.parse_args()
     if options.quick:
         options.only = Path(__file__).with_name("suites").joinpath("quick.txt").read_text().split()
-    islands.run("cubic", workers=1)  # loads the kernels
     tools = {"islands": search} | ({"Operon": search_by_operon} if options.operon else {})
-    rows = []
+    rows, pool = [], crew(options.jobs, pinned=options.workers == 1)
     for suite in options.suite:
         laws = load(suite, options.seed)[:: options.every]
         laws = [law for law in laws if not options.only or law.name in options.only]
         for tool, attempt in tools.items() if laws else ():
             times = []
-            for law in laws:
-                with one_core() if options.workers == 1 else contextlib.nullcontext():
-                    seconds, program = attempt(law, options)
+            outcomes = pool.map(attempt, laws, itertools.repeat(options))
+            for law, (seconds, program) in zip(laws, outcomes, strict=True):
                 times.append(seconds)
                 if options.misses and seconds == math.inf:
                     print(f"{tool} missed {law.name}: {law.formula}\n    {program}", flush=True)

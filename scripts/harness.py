@@ -1,16 +1,20 @@
 """What the benchmarks share: the peer, timing and the table that they print."""
 
+import multiprocessing
 import os
 import platform
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import llvmlite.binding
 
+import islands
+from islands.cluster.placement import allowed_cores
 from islands.outputs.summary import table
 
 COMMAND = str(Path(sys.executable).with_name("islands"))
@@ -64,6 +68,20 @@ def one_core() -> Iterator[None]:
         yield
     finally:
         os.sched_setaffinity(0, cores)
+
+
+def _settle(cores: Any) -> None:
+    if cores:
+        os.sched_setaffinity(0, {cores.get()})
+    islands.run("cubic", workers=1)  # loads the kernels
+
+
+def crew(jobs: int, pinned: bool = True) -> ProcessPoolExecutor:
+    """Processes that are ready to search, each on a core of its own if the system allows."""
+    cores = multiprocessing.SimpleQueue() if pinned and sys.platform == "linux" else None
+    for core in sorted(os.sched_getaffinity(0))[:jobs] if cores else ():
+        cores.put(core)
+    return ProcessPoolExecutor(min(jobs, allowed_cores()), initializer=_settle, initargs=(cores,))
 
 
 def report(headings: list[str], rows: Iterable[Iterable[Any]]) -> None:

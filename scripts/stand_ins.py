@@ -22,7 +22,7 @@ _AT_ONCE = 0.02  # seconds; mail that is opened so soon was waiting already
 class StandInActor:
     """Plays many islands, as if each had a core and a unit of work took a nanosecond."""
 
-    def start(self, shared: Any, states: Any, settings: SearchSettings, tasks: int) -> None:
+    def start(self, shared: Any, states: Any, settings: SearchSettings, cores: Any) -> None:
         recorded = Path(os.environ[RECORDING]).read_bytes()
         self.epochs = msgspec.msgpack.decode(recorded, type=list[list[Report]])
         self.settings, self.epoch, self.due, self.idle_from = settings, -1, 0.0, 0.0

@@ -12,6 +12,7 @@ from engine.formulas.fitted.improve import Effort, improve, polish
 from engine.formulas.guided.guide import guide
 from engine.formulas.nodes import MAX_NODES
 from engine.formulas.rate import Scoring, rate
+from engine.problem import level_of
 from engine.programs import Programs
 
 SAMPLE_ROWS = 1024
@@ -51,8 +52,7 @@ class DefaultSearch:
         return desk(self.data.sample_setup)
 
     def _draw_view(self, era: int) -> View:
-        level = ((era + 1) & -(era + 1)).bit_length() - 1
-        rows, roomy = _ERAS[min(level, len(_ERAS) - 1)]
+        rows, roomy = _ERAS[min(level_of(era), len(_ERAS) - 1)]
         roomy = max(roomy - _TIGHTER * (era % 4 == 0), self.largest_guess + _ROOM_AROUND_GUESS)
         evidence = self.data.evidence(min(self.data.rows, SAMPLE_ROWS))
         scoring = Scoring(self.data.baseline, self.data.rounding, evidence, roomy)

@@ -18,6 +18,7 @@ from islands.api.resuming import Reopened, carry_on, reopen, require_same
 from islands.api.supervisor import Supervisor
 from islands.archipelago.checkpoint import Checkpoint, Plan
 from islands.archipelago.coordinator import first_state
+from islands.archipelago.regrouping import require_whole_troops
 from islands.archipelago.settings import MAX_ISLANDS, SearchSettings
 from islands.archipelago.topology import troop_roles
 from islands.inputs import limits
@@ -87,7 +88,7 @@ def run(
         if seed is None:
             seed = earlier.plan.seed if earlier else secrets.randbelow(2**32)
         posed = pose(given, seed, clock)
-        _check_islands(islands, posed.settings)
+        require_whole_troops(islands or 0, posed.settings)
         spec, built = posed.spec, posed.problem
         if earlier:
             require_same(earlier.plan, spec, posed.settings, seed, islands)
@@ -145,11 +146,6 @@ def _begin_writing(out: Path, spec: Spec, checkpoint: Checkpoint, stack: ExitSta
     writer.save_data(spec.data)
     writer.save_checkpoint(checkpoint)
     return writer
-
-
-def _check_islands(islands: int | None, settings: SearchSettings) -> None:
-    if islands and islands % len(troop_roles(settings)):
-        raise InputError(f"--islands must be a multiple of 4 for troops of pools, not {islands}")
 
 
 def _enough_islands(workers: int, settings: SearchSettings) -> int:

@@ -12,6 +12,7 @@ import click
 
 import islands
 from engine.errors import InputError
+from engine.problem import FITNESS
 from islands.cli.detaching import DETACH, DETACHED, detach
 from islands.cli.printing import emit, json_option
 from islands.outputs.progress import Printer
@@ -72,7 +73,8 @@ def search(call: str, as_json: bool, **options: Any) -> int:
     terminal.say(f"{headline(result)} Saved in {result.directory}")
     emit(as_json, result, front_lines(result))
     if result.stop == "requested":
-        terminal.say(f"To carry on: islands resume {shlex.quote(result.directory)}")
+        code = " --code FILE.py" * ("code" in result or result.get("loss") == FITNESS)
+        terminal.say(f"To carry on: islands resume {shlex.quote(result.directory)}{code}")
     terminal.say(f"To repeat: {result.command}")
     return terminal.status
 

@@ -32,10 +32,10 @@ class IslandActor:
         shared: list[Any],
         states: dict[int, IslandState],
         settings: SearchSettings,
-        tasks: int,
+        cores: list[str],
     ) -> None:
         problem = problem_of(shared)
-        scorer = TaskScorer(shared, problem, settings.evaluate == "tasks", tasks)
+        scorer = TaskScorer(shared, problem, settings.evaluate == "tasks", cores)
         self.islands = {
             index: Island(index, state, problem, settings, scorer)
             for index, state in states.items()
@@ -65,9 +65,8 @@ class RayCrew:
         starting = []
         for number, actor in enumerate(self.actors):
             states = {i: state.islands[i] for i in range(number, count, len(self.actors))}
-            starting.append(
-                actor.start.remote(shared, states, terms.settings, -(-len(cores) // count))
-            )
+            share = cores[number % len(cores) :: len(self.actors)]
+            starting.append(actor.start.remote(shared, states, terms.settings, share))
         load_kernels()
         while starting:  # one by one, so that a death is noticed while others are slow
             done, starting = ray.wait(starting)

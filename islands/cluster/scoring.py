@@ -12,6 +12,7 @@ import ray
 
 from engine.problem import Problem
 from engine.programs import Programs, pack, part, unpack
+from islands.cluster.nodes import on_node
 
 OPTIONS = {"num_cpus": 0, "enable_task_events": False}
 # A task costs about a millisecond, so it should bring several of work.
@@ -49,8 +50,10 @@ def evaluate(
 class TaskScorer:
     """Gives an island the same results as the problem itself would."""
 
-    def __init__(self, shared: list[Any], problem: Problem, always: bool, tasks: int) -> None:
-        self.shared, self.problem, self.always, self.tasks = shared, problem, always, tasks
+    def __init__(self, shared: list[Any], problem: Problem, always: bool, cores: list[str]) -> None:
+        """`cores` has the node of each that is this island's to use."""
+        self.shared, self.problem, self.always = shared, problem, always
+        self.cores, self.tasks = cores, len(cores)
         self.cost = 0.0  # seconds for each program, lately
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
@@ -85,7 +88,10 @@ class TaskScorer:
         count = len(programs.info)
         edges = sorted({count * task // tasks for task in range(tasks + 1)})
         batches = [part(programs, slice(*pair)) for pair in itertools.pairwise(edges)]
-        jobs = [evaluate.remote(self.shared, method, pack(batch), *arguments) for batch in batches]
+        jobs = [
+            evaluate.options(**on_node(node)).remote(self.shared, method, pack(batch), *arguments)
+            for batch, node in zip(batches, self.cores, strict=False)
+        ]
         total, seconds = 0, 0.0
         for batch, (packed, work, taken) in zip(batches, ray.get(jobs), strict=True):
             batch.code[:], batch.info[:] = unpack(packed, self.problem.width)

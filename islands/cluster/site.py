@@ -9,6 +9,7 @@ import ray
 from msgspec.structs import replace
 from ray import exceptions
 
+from engine.errors import InputError
 from engine.problem import Problem, Spec
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError, Searching
@@ -110,4 +111,6 @@ def _losses() -> Iterator[None]:
         cause = root_cause(error)
         if isinstance(cause, exceptions.RayError):
             raise LostError(_CAUSES.get(type(cause), "a process or a machine died")) from error
+        if isinstance(cause, InputError):
+            raise cause from None
         raise

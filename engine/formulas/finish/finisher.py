@@ -42,6 +42,15 @@ class Finished(NamedTuple):
     constants: list[dict[str, Any]]
 
 
+class _Rounded(NamedTuple):
+    tree: np.ndarray
+    exact: dict[float, Exact]
+    estimates: Estimates
+    cost: float  # of writing its constants down
+    free: int  # those that are not snapped
+    tolerated: float  # the loss that any way of writing it may have
+
+
 class Finisher:
     def __init__(
         self, data: Dataset, space: Space, default: DefaultSearch | None, good_enough: float
@@ -50,6 +59,7 @@ class Finisher:
         self.space, self.grammar = space, space.finished_grammar
         self.allowed = int(self.grammar["allowed"])
         self._done: dict[tuple[bytes, int], Finished] = {}
+        self._measured = b"", math.nan
 
     def choose(self, hall: Programs) -> tuple[list[Finished], Finished | None]:
         """The front, and the formula on it that we recommend."""
@@ -103,38 +113,42 @@ class Finisher:
         tree, places = self._simplest(evolved, tolerated)
         if not guessed and (loss <= self.data.exact or rows > FINAL_ROWS):
             tree, places = self._regrouped(tree, places, tolerated)
-        exact: dict[float, Exact] = {}
-        estimates: Estimates = []
-        cost, free = 0.0, 0
+        rounded = _Rounded(tree, {}, [], 0.0, 0, tolerated)
         if self.default and len(places) < SIDE and loss < math.inf:
-            evidence, inexact = Evidence(self.default, rows), loss > self.data.exact
-            fancy = all(self.allowed >> code & 1 for code in (DIV, SQRT, SQUARE))
-            # The user's own model is to be fitted, not rounded, unless it is exact.
-            snapped = snap(tree.copy(), places, evidence, guessed and inexact, fancy)
-            tolerated = self.good_enough if loss <= self.good_enough else 2 * loss
-            tolerated = max(tolerated, _CREDIBLE * bool(evidence.known_noise))
-            if not self._will_do(snapped.tree, tolerated):
-                snapped = snap(tree.copy(), places, evidence, True, fancy)
-            if self._will_do(snapped.tree, tolerated):
-                tree, exact, free, cost, _ = snapped
-                estimates = estimates_of(snapped, evidence, inexact and not guessed)
-                tidier = self._simplify(from_tree(tree))[0]
-                tree = tidier if self._will_do(tidier, tolerated) else tree
-            else:
-                free, cost = snapped.free, snapped.cost
-        form = self._spelt(tree, exact, tolerated)
+            rounded = self._round(tree, places, Evidence(self.default, rows), loss, guessed)
+        tree, estimates = rounded.tree, rounded.estimates
+        form = self._spelt(tree, rounded.exact, rounded.tolerated)
         if form is None:
             form, tree, estimates = evolved, evolved, []
-        reached = self.data.loss_of(form)
+        reached = self._loss_of(form)
         return Finished(
             form,
             size(from_tree(form)),
             reached,
-            cost + self._cost(tree, reached, free),
+            rounded.cost + self._cost(tree, reached, rounded.free),
             self.space.inspect(form)[1],
             len(places),
             list_constants(tree, estimates, self.data.is_squared, self.space.dimensions),
         )
+
+    def _round(
+        self, tree: np.ndarray, places: np.ndarray, evidence: Evidence, loss: float, guessed: bool
+    ) -> _Rounded:
+        """Fits and snaps the constants; if that breaks a constraint, only fits them, or neither."""
+        inexact = loss > self.data.exact
+        tolerated = self.good_enough if loss <= self.good_enough else 2 * loss
+        tolerated = max(tolerated, _CREDIBLE * bool(evidence.known_noise))
+        fancy = all(self.allowed >> code & 1 for code in (DIV, SQRT, SQUARE))
+        # The user's own model is to be fitted, not rounded, unless it is exact.
+        for plain in (guessed and inexact, True):
+            snapped = snap(tree.copy(), places, evidence, plain, fancy)
+            for tidy_tree in (self._simplify(from_tree(snapped.tree))[0], snapped.tree):
+                if self._will_do(tidy_tree, tolerated):
+                    estimates = estimates_of(snapped, evidence, inexact and not guessed)
+                    return _Rounded(
+                        tidy_tree, snapped.exact, estimates, snapped.cost, snapped.free, tolerated
+                    )
+        return _Rounded(tree, {}, [], snapped.cost, snapped.free, tolerated)
 
     def _spelt(self, tree: np.ndarray, exact: dict[float, Exact], bar: float) -> np.ndarray | None:
         shape = from_tree(tree)
@@ -147,7 +161,13 @@ class Finisher:
     def _will_do(self, tree: np.ndarray, tolerated: float) -> bool:
         if len(tree) > MAX_NODES or self.space.inspect(tree)[0]:
             return False
-        return self.data.loss_of(tree) <= tolerated
+        return self._loss_of(tree) <= tolerated
+
+    def _loss_of(self, tree: np.ndarray) -> float:
+        """Most steps leave a formula as it was, and the table may be long."""
+        if (key := tree.tobytes()) != self._measured[0]:
+            self._measured = key, self.data.loss_of(tree)
+        return self._measured[1]
 
     def _cost(self, tree: np.ndarray, loss: float, free: int) -> float:
         """Of writing down a formula's shape and the errors that it leaves."""

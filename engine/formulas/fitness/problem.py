@@ -18,7 +18,7 @@ from engine.formulas.fitness.sprout import sprout
 from engine.formulas.fitness.trial import Trial, simplified
 from engine.formulas.grammar import GRAFT, GUESS, LOOSEN, SUM
 from engine.formulas.space import Space
-from engine.problem import FITNESS, Answer, Code
+from engine.problem import FITNESS, Answer, Code, level_of
 from engine.programs import FAILED, NOBODY, Programs, blank, from_words, join, part, words
 
 _OPENING = 256  # candidates that must all lose before the run is given up
@@ -65,8 +65,7 @@ class FitnessProblem:
         return 0
 
     def _grammar_of(self, era: int) -> Any:
-        level = ((era + 1) & -(era + 1)).bit_length() - 1
-        return self._grammars[min(level, len(_ROOM) - 1)]
+        return self._grammars[min(level_of(era), len(_ROOM) - 1)]
 
     def _opening(self, guesses: list[np.ndarray]) -> Programs:
         given, fresh = from_words(guesses, self.width), blank(_OPENING, self.width)

@@ -38,6 +38,25 @@ def test_a_law_is_recommended_in_its_own_words(law):
     assert result.stop == "solved" and len(result.best.program) <= len(law) + 2
 
 
+@pytest.mark.parametrize(
+    "law",
+    ["a*(1/(1 - b/(4*c))**2 + b/c)", "a*sin(b - c)**2/(b - c)**2"],
+    ids=["ratio", "difference"],
+)
+def test_a_law_in_one_combination_of_the_inputs(law):
+    table = {"a": A, "b": B, "c": C}
+    result = search(table | {"y": evaluate(law, table)}, epochs=260)
+    assert result.stop == "solved" and result.best.size <= 25
+
+
+def test_a_series_that_fits_to_the_last_digits_does_not_end_the_search():
+    x = np.linspace(-1, 1, 200)
+    options = {"operators": "add,sub,mul,pow", "epochs": 60}
+    series = search({"x": x, "y": np.exp(x / 2)}, operators="add,sub,mul", max_size=200, epochs=60)
+    assert series.best.loss < 1e-24 and series.stop == "epochs"
+    assert search({"x": x, "y": np.polyval(np.arange(1.5, 10), x)}, **options).stop == "solved"
+
+
 @pytest.mark.parametrize(("inputs", "target"), [(1, 1e23), (1, 1e-30), (1e-19, 1), (1e12, 1e-30)])
 def test_the_scale_of_the_numbers_does_not_matter(inputs, target):
     table = {"a": A * inputs, "b": B * inputs, "y": target * 1.7 * A * np.exp(-0.8 * B)}

@@ -132,7 +132,8 @@ def test_an_interrupted_run_resumes_to_the_same_front(command, number, status, s
     assert resumed["front"] == whole["front"]
 
 
-def test_progress_shows_the_generation_loss_formula_size_and_speed(command):
-    done = command("run", write_csv("t.csv", noisy_table()), "--time", "2s")
-    line = next(line for line in done.stderr.splitlines() if "generation" in line)
+def test_progress_shows_the_generation_loss_formula_size_and_speed():
+    arguments = [COMMAND, "run", write_csv("t.csv", noisy_table()), "--time", "50s"]
+    with running(arguments, stderr=subprocess.PIPE, text=True) as process:
+        line = next(line for line in process.stderr if "generation" in line)
     assert all(word in line for word in ("best loss", "mean size", "/s", "a"))
