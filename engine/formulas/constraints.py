@@ -54,7 +54,7 @@ BREACHES = {
 }
 
 _LEAVES = {"constant": CONSTANT % CODE_COUNT, "variable": VARIABLE % CODE_COUNT}
-_EXPONENT = CODE_COUNT - 3  # an outer code that no operator has
+_EXPONENT, _WHOLE = CODE_COUNT - 3, CODE_COUNT - 2  # outer codes that no operator has
 _OUTLAW = 0.5  # the share of its score that a formula keeps if it breaks a constraint
 _PROBE_CELLS = 2**20
 _MOST_LINES, _LEAST_LINES = 64, 4
@@ -82,6 +82,18 @@ def constrain(grammar: Grammar, settings: Settings, own: Own) -> None:
     grammar["constrained"] = settings.max_constants >= 0 or any(
         (settings.max_depth, settings.costs, settings.never_inside, settings.form)
     )
+
+
+def make_room_for(link: int, grammar: Grammar) -> None:
+    """The constraints bind a formula as it is printed, inside this operator."""
+    if min(grammar["max_size"], grammar["max_depth"]) < 2:
+        raise InputError(
+            f"{BUILT_IN[link].name}(...) needs a max_size and a max_depth of 2 or more"
+        )
+    grammar["max_size"] -= 1
+    grammar["max_depth"] -= 1
+    grammar["surcharge"] = grammar["costs"][link] - 1
+    grammar["never_inside"][_WHOLE] = grammar["never_inside"][link]
 
 
 def _codes(name: str, special: dict[str, int], own: Own) -> list[int]:
@@ -145,6 +157,8 @@ def _depth_and_nesting(tree: Tree, grammar: Grammar) -> int:
             in_exponent = held[last] & grammar.never_inside[_EXPONENT] if code == POW else 0
             if (held[first] | held[last]) & grammar.never_inside[code] or in_exponent:
                 return NESTED
+    if held[len(tree) - 1] & grammar.never_inside[_WHOLE]:
+        return NESTED
     return TOO_DEEP if heights[len(tree) - 1] > grammar.max_depth else OBEYS
 
 
@@ -162,7 +176,7 @@ def breach_of(tree: Tree, grammar: Grammar) -> int:
     """The first constraint on its shape that a formula breaks, if any."""
     if not grammar.constrained:
         return OBEYS
-    if cost_of(tree, grammar) > grammar.max_size:
+    if cost_of(tree, grammar) + grammar.surcharge > grammar.max_size:
         return TOO_COSTLY if grammar.costed else TOO_LARGE
     if count_constants(tree) > grammar.max_constants:
         return TOO_MANY_CONSTANTS
@@ -185,7 +199,7 @@ def _turns(tree: Tree, probes: FrozenTable, desk: Desk) -> bool:
 def inspect(tree: Tree, grammar: Grammar, probes: FrozenTable, desk: Desk) -> tuple[int, float]:
     """The first constraint that a formula breaks, and its cost."""
     breach = breach_of(tree, grammar) if is_legal(tree, grammar) else TOO_LARGE
-    return breach or TURNS * _turns(tree, probes, desk), cost_of(tree, grammar)
+    return breach or TURNS * _turns(tree, probes, desk), cost_of(tree, grammar) + grammar.surcharge
 
 
 @kernel

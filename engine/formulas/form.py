@@ -12,6 +12,7 @@ import numpy as np
 
 from engine.chance import Stream, below
 from engine.errors import InputError, unknown
+from engine.formulas.evaluate import predict
 from engine.formulas.expression import Expression, Own, call, constant, to_tree, walk
 from engine.formulas.grammar import Grammar
 from engine.formulas.nodes import (
@@ -27,11 +28,12 @@ from engine.formulas.nodes import (
     start_of,
     variable,
 )
-from engine.formulas.operators import FIXED, MARKS, PART
+from engine.formulas.operators import ADD, DIV, FIXED, MARKS, MUL, NEG, PART, POW, SUB
 from engine.formulas.parse import read
 from engine.kernels import helper, scratch
 
 _EMPTY = call(PART, constant(1))
+_ARITHMETIC = (CONSTANT, ADD, SUB, MUL, DIV, NEG)
 
 
 class Form:
@@ -52,7 +54,7 @@ class Form:
             self.takes[name] = [int(argument.value) for argument in arguments]
             return _EMPTY
 
-        self.blank = _fix_numbers(read(text, names, own, part))
+        self.blank = _fix_numbers(fold_exponents(read(text, names, own, part)))
         if not 0 < len(self.takes) <= MAX_PARTS:
             raise InputError(f"a form needs from 1 to {MAX_PARTS} parts to evolve, such as f(x)")
         if len(to_tree(self.blank)) > MAX_NODES:
@@ -91,6 +93,15 @@ class Form:
             return given.over(map(match, pattern.children, given.children))
 
         return match(self.blank, plain)
+
+
+def fold_exponents(node: Expression) -> Expression:
+    """`x**(3/2)` becomes `x**1.5`, whose units are plain to see."""
+    children = [fold_exponents(child) for child in node.children]
+    if node.code == POW and all(each.code in _ARITHMETIC for each in walk(children[1])):
+        value = predict(to_tree(children[1]), [np.zeros(1)])[0]
+        children[1] = constant(value) if math.isfinite(value) else children[1]
+    return node.over(children)
 
 
 def _fix_numbers(node: Expression) -> Expression:

@@ -78,6 +78,7 @@ _GRAMMAR = np.dtype(
         ("max_constants", int),
         ("costed", int),
         ("costs", float, (CODE_COUNT,)),
+        ("surcharge", float),  # on every formula
         ("never_inside", int, (CODE_COUNT,)),  # by the outer code, the inner ones as bits
         # See form.py.
         ("parts", int),

@@ -89,8 +89,8 @@ def size_of(tree: Tree) -> int:
 
 @helper
 def number_at(tree: Ints, index: int) -> float:
-    """As `value_at`, also for a number of a fixed outer form."""
-    return value_at(tree, index - (code_of(tree[index]) == FIXED))
+    """As `value_at`, also for a number under a mark of an outer form."""
+    return value_at(tree, index - (code_of(tree[index]) in (FIXED, PART)))
 
 
 @helper

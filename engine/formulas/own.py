@@ -65,7 +65,7 @@ def describe_own(own: Own) -> dict[str, Any]:
     }
 
 
-def read_own(described: Any, code: Code) -> Own:
+def read_own(described: Any, code: Code, fingerprints: Mapping[str, Any]) -> Own:
     try:
         entries = msgspec.convert(described, dict[str, _Described])
     except msgspec.ValidationError:
@@ -78,7 +78,7 @@ def read_own(described: Any, code: Code) -> Own:
             definition = read(entry.definition, ARGUMENTS[: entry.arguments])
             operator = defined_operator(name, entry.arguments, definition)
         elif name in code:
-            operator = own_operator(name, code[name])
+            operator = own_operator(name, code[name], str(fingerprints.get(name)))
         else:
             operator = unknown_operator(name, entry.arguments)
         own[own_code(place, operator.arity)] = operator
@@ -100,7 +100,8 @@ def defined_operator(name: str, arity: int, definition: Expression) -> Operator:
 
 
 @functools.lru_cache(maxsize=64)
-def own_operator(name: str, function: Callable[..., float]) -> Operator:
+def own_operator(name: str, function: Callable[..., float], fingerprint: str) -> Operator:
+    """Compiling freezes the values that it uses, so it is done again if its fingerprint changes."""
     arity = _arity(name, function)
     if definition := trace(function, arity):
         return defined_operator(name, arity, definition)

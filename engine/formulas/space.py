@@ -9,7 +9,15 @@ import numpy as np
 
 from engine.errors import InputError, unknown
 from engine.formulas.cases import MAX_COLUMNS, TARGET
-from engine.formulas.constraints import BREACHES, TURNS, constrain, enforce, inspect, make_probes
+from engine.formulas.constraints import (
+    BREACHES,
+    TURNS,
+    constrain,
+    enforce,
+    inspect,
+    make_probes,
+    make_room_for,
+)
 from engine.formulas.desk import desk
 from engine.formulas.dimensions import Dimensions
 from engine.formulas.expression import (
@@ -23,7 +31,7 @@ from engine.formulas.expression import (
     walk,
 )
 from engine.formulas.fitted.guess import loosen
-from engine.formulas.form import Form, parts_of, unmarked, within_parts
+from engine.formulas.form import Form, fold_exponents, parts_of, unmarked, within_parts
 from engine.formulas.grammar import VARIATIONS, make_grammar, printable
 from engine.formulas.losses import LOSS_CODES, LOSSES
 from engine.formulas.nodes import CONSTANT, MAX_NODES
@@ -53,11 +61,15 @@ class Space:
         self.own = {}
         for place, name in enumerate(dict.fromkeys(n for n in settings.operators if n in theirs)):
             operators = [unknown_operator(name, arity) for arity in (1, 2)]
-            for operator in [own_operator(name, code[name])] if name in code else operators:
+            if name in code:
+                operators = [own_operator(name, code[name], str(theirs[name]))]
+            for operator in operators:
                 self.own[own_code(place, operator.arity)] = operator
         self.has_code = all(name in code for name in theirs)
         own_loss = code.get(settings.loss) if self.has_code else None
-        self.own_loss = own_loss and own_operator(settings.loss, own_loss)
+        self.own_loss = own_loss and own_operator(
+            settings.loss, own_loss, str(theirs[settings.loss])
+        )
         self.setup = setup_for(self.own if self.has_code else {}, self.own_loss)
         loss = None if settings.loss in theirs else LOSS_CODES.get(settings.loss)
         self.link = CODES.get(LOSSES[loss].link) if loss is not None else None
@@ -68,8 +80,7 @@ class Space:
         self.grammar = make_grammar(settings, len(self.names), self.own)
         constrain(self.grammar, settings, self.own)
         if self.link:
-            for limit in ("max_size", "max_depth"):
-                self.grammar[limit] = max(self.grammar[limit] - 1, 1)
+            make_room_for(self.link, self.grammar)
         self.dimensions = Dimensions(data["units"], len(self.names)) if "units" in data else None
         if self.dimensions:
             self.dimensions.teach(self.grammar, settings.constants_have_units)
@@ -146,6 +157,7 @@ class Space:
         expression = read(text, self.names, self.own)  # first, so that errors quote it as typed
         if self.settings.fit:
             expression = loosen(text, self.names, self.own)
+        expression = fold_exponents(expression) if self.dimensions or self.form else expression
         if expression.code == self.link:
             expression = expression.children[0]
         if self.form and not self.form.holds(expression := self.form.mark(expression)):

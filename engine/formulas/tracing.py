@@ -4,6 +4,7 @@ A function that is one runs on many rows at once, has exact slopes and can be ex
 """
 
 import builtins
+import dis
 import math
 import types
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.errors import InputError
 from engine.formulas.expression import Expression, constant, variable
 from engine.formulas.nodes import MAX_NODES
 from engine.formulas.parse import FUNCTIONS
@@ -91,6 +93,11 @@ def rebound(function: Any, other: Callable[[Any], Any], wrap: Callable[[Any], An
         if not isinstance(value, types.FunctionType) or str(value.__module__).startswith("numpy"):
             return other(value)
         if value not in copies:
+            if any(step.opname == "PUSH_EXC_INFO" for step in dis.get_instructions(value)):
+                raise InputError(
+                    f"{value.__name__} has a `try` or a `with`, but compiled arithmetic raises"
+                    " nothing; test its arguments with `if`"
+                )
             cells = tuple(types.CellType() for _ in value.__closure__ or ())
             copy = types.FunctionType(value.__code__, {}, None, value.__defaults__, cells)
             copies[value] = wrap(copy)

@@ -105,7 +105,8 @@ def _accepted(programs: Programs, old: Problem, new: Problem) -> list[Programs]:
             new.check(one := unpack(pack(one), new.width))
         except InputError:
             continue
-        accepted.append(one)
+        if new.text(words(one, 0)) == text:  # the user's operators are known by their order
+            accepted.append(one)
     return accepted
 
 

@@ -116,7 +116,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         inputs = [
             Column(name, values)
             for name, values in zip(names, X.T, strict=True)
-            if _varies(values) or (earlier and name in earlier.variables) or self._has_form()
+            if _varies(values)
+            or (earlier and name in earlier.variables)
+            or self._has_form()
+            or self.units
         ] or [Column(names[0], np.full(len(y), 2 * abs(y).max() + 1))]  # of no use to any formula
         columns, used = [*inputs, Column(goal, y)], [column.heading for column in inputs]
         options = self._options() | {"columns": used, "target": goal}

@@ -40,7 +40,7 @@ def from_columns(
         barred = {place for names in taken for place in find(table.columns, names, numeric=False)}
         table, target, data["classes"] = with_classes(table, target, barred)
         remarks.append(classes_note(target, data["classes"]))
-    roles = assign(table.columns, target, columns, exclude, weights)
+    roles = assign(table.columns, target, columns, exclude, weights, bool(measures.units))
     if (count := len(roles.inputs)) > MAX_COLUMNS:
         raise InputError(f"{count:,} input columns are more than the limit of {MAX_COLUMNS:,}")
     used = [table.columns[place] for place in [*roles.inputs, roles.target]]

@@ -32,8 +32,14 @@ class Roles(NamedTuple):
 
 
 def assign(
-    table: list[Column], target: str | None, columns: Names, exclude: Names, weights: str | None
+    table: list[Column],
+    target: str | None,
+    columns: Names,
+    exclude: Names,
+    weights: str | None,
+    has_units: bool = False,
 ) -> Roles:
+    """A constant column says nothing, unless it has units."""
     inputs, excluded = find(table, columns), set(find(table, exclude, numeric=False))
     goals, weighing = _only(table, target), _only(table, weights)
     if set(weighing) & {*goals, *inputs}:
@@ -49,7 +55,7 @@ def assign(
         raise InputError(f"{table[goal].heading!r} cannot be both the target and an input")
     if not inputs:
         inputs = [place for place in offered if place != goal]
-        varying = [place for place in inputs if _varies(table[place])]
+        varying = [place for place in inputs if has_units or _varies(table[place])]
         reasons |= dict.fromkeys(set(inputs) - set(varying), "constant")
         inputs = varying
     reasons.pop(goal, None)

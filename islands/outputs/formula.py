@@ -51,7 +51,7 @@ class Formula:
             raise InputError(
                 "this run evolved machine code; use `export --format asm` and `islands exec`"
             )
-        own = read_own(result.get("own_operators", {}), code or {})
+        own = read_own(result.get("own_operators", {}), code or {}, result.get("code", {}))
         return cls(row["program"], result["variables"], result["target"], own)
 
     def values(self, columns: Sequence[np.ndarray], rows: int) -> np.ndarray:

@@ -115,6 +115,6 @@ def simplify(buffer: Ints, length: int, grammar: Grammar, table: FrozenTable, de
         if arity_of(tree[index]) and not chained[index]:
             end = _tidy_last(out, end, grammar, table, desk)
     desk.spent += 40 * len(tree)
-    if size_of(out[:end]) > max(size_of(tree), grammar.max_size):
+    if end > MAX_NODES or size_of(out[:end]) > max(size_of(tree), grammar.max_size):
         return length
     return copy_words(out, 0, end, buffer, 0)

@@ -1,7 +1,7 @@
 """A finished formula's constants, each with its standard error and its units."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,15 @@ from engine.formulas.finish.snap import Snapped
 from engine.formulas.nodes import CONSTANT
 from engine.formulas.operators import FIXED, POW
 
-Estimates = list[tuple[float, float, float]]  # a size as written, as fitted, and its error
+
+class Estimate(NamedTuple):
+    size: float  # as it is written, with no sign
+    is_exponent: bool
+    fitted: float  # with that sign taken off
+    error: float
+
+
+Estimates = list[Estimate]
 
 
 def estimates_of(snapped: Snapped, evidence: Evidence, with_exponents: bool) -> Estimates:
@@ -25,9 +33,10 @@ def estimates_of(snapped: Snapped, evidence: Evidence, with_exponents: bool) -> 
             places = np.array([*list(snapped.estimates)[: MAX_FREE - 1], place])
             fit = evidence.fit(snapped.tree.copy(), places)
             known[place] = fit.values[-1], fit.stated[-1]
+    exponents = {place for place, above in enumerate(nodes[1:]) if above.code == POW}
     return [
-        (abs(values[place]), fitted * math.copysign(1, values[place]), error)
-        for place, (fitted, error) in sorted(known.items())
+        Estimate(abs(values[at]), at in exponents, fitted * math.copysign(1, values[at]), error)
+        for at, (fitted, error) in sorted(known.items())
     ]
 
 
@@ -44,9 +53,14 @@ def list_constants(
         if node.code != CONSTANT:
             continue
         entry: dict[str, Any] = {"value": node.value, "error": None}
-        alike = [each for each in left if math.isclose(each[0], abs(node.value), rel_tol=1e-14)]
-        if alike and above.code != FIXED:
-            size, fitted, error = left.pop(left.index(alike[0]))
+        alike = [
+            each
+            for each in left
+            if math.isclose(each.size, abs(node.value), rel_tol=1e-14)
+            and each.is_exponent == (above.code == POW)
+        ]
+        if alike and above.code != FIXED and (unit or abs(node.value) != 1):
+            size, _, fitted, error = left.pop(left.index(alike[0]))
             entry["error"] = error if with_errors and error < math.inf else None
             if fitted != size:
                 entry["fitted"] = fitted * math.copysign(1, node.value)

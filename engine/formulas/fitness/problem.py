@@ -129,7 +129,10 @@ class FitnessProblem:
             trial.neaten(allowance if self.settings.fit else 0)
 
     def confirm(self, programs: Programs) -> int:
-        """The function has had its say."""
+        """The function has had its say, but a resumed run may have other constraints."""
+        for index in range(len(programs.info)):
+            if self.space.inspect(words(programs, index))[0]:
+                programs.info["loss"][index] = math.inf
         return 0
 
     def confirm_work(self, programs: Programs) -> int:

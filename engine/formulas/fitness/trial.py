@@ -14,7 +14,7 @@ from engine.formulas.fitness.sprout import with_coefficients
 from engine.formulas.fitness.tune import Tuner, calls_per_round
 from engine.formulas.fitted.improve import free_places, tidy
 from engine.formulas.form import within_parts
-from engine.formulas.nodes import ROOM
+from engine.formulas.nodes import MAX_NODES, ROOM
 from engine.formulas.space import Space
 
 _NO_CASES = lay_out([], np.zeros(1))  # constants are folded on any table
@@ -85,7 +85,7 @@ class Trial:
     def _spelt(self, tree: np.ndarray) -> np.ndarray:
         simple = simplified(tree, self.space).tree
         spelt = to_tree(within_parts(from_tree(simple), lambda part: spell(part, {})))
-        return simple if self.space.inspect(spelt)[0] else spelt
+        return simple if len(spelt) > MAX_NODES or self.space.inspect(spelt)[0] else spelt
 
 
 def simplified(tree: np.ndarray, space: Space) -> Tunable:

@@ -113,8 +113,10 @@ def seed_variables(
 
 @helper
 def seed_subtrees(parent: Tree, most: int, table: FrozenTable, stream: Stream, desk: Desk) -> None:
+    if not len(parent):
+        return
     root = part_root(parent, desk.part)
-    for index in range(start_of(parent, root) if len(parent) else 0, root + 1):
+    for index in range(start_of(parent, root), root + 1):
         if arity_of(parent[index]) and below(stream, span_of(parent[root])) < 2 * most:
             if desk.term_count < 4 * SEED_VARIABLES:
                 offer(parent[start_of(parent, index) : index + 1], table, desk)

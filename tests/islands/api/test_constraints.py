@@ -148,6 +148,31 @@ def test_a_coefficient_of_one_stays_if_it_carries_units():
     assert [(each["value"], each["unit"]) for each in best.constants] == [(1, "m/s")]
 
 
+@pytest.mark.parametrize(
+    "options", [{"form": "a*x**n"}, {"form": "x**(3/2)*f(t)"}, {"guess": "2*x**(4/3)"}]
+)
+def test_an_exponent_that_is_a_number_suits_any_units(options):
+    assert search("2.6*x**1.5", units=UNITS, **options).stop == "solved"
+
+
+def test_a_constant_column_is_kept_if_it_has_units():
+    table = {
+        "L": COLUMNS["x"],
+        "g": np.full(300, 9.81),
+        "T": 2 * np.pi * (COLUMNS["x"] / 9.81) ** 0.5,
+    }
+    options = {"units": "L=m,g=m/s^2,T=s", "set": {"constants_have_units": False}}
+    assert islands.run(table, epochs=60, seed=1, **options).best.program == "2*pi*sqrt(L/g)"
+
+
+def test_the_logistic_of_a_probability_counts_in_the_constraints():
+    table = COLUMNS | {"z": 1.0 * (np.sin(3 * COLUMNS["x"]) + 10 * NOISE > 0)}
+    settings = {"never_inside": "function:function", "costs": "logistic=4", "max_size": 12}
+    result = islands.run(table, loss="logistic", set=settings, epochs=40, seed=1)
+    for row, tree in zip(result.front, trees(result), strict=True):
+        assert len(calls(tree)) == 1 and row.cost == row.size + 3 <= 12
+
+
 def test_units_of_different_sizes_show_in_the_constants():
     best = search("x + 1000*y", units={"t": "s", "x": "m", "y": "km", "z": "m"}).best
     assert [(each["value"], each["unit"]) for each in best.constants] == [(1000, "m/km")]

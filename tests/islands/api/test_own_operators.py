@@ -99,14 +99,30 @@ def three(a, b, c):
     return a + b + c
 
 
+def protected(a, b):
+    try:
+        return a / b
+    except ZeroDivisionError:
+        return 1
+
+
 def wordy(x):
     return len(json.dumps(math.floor(x)))
 
 
 @pytest.mark.parametrize(
-    ("function", "cause"), [(three, "one float or two"), (wordy, "cannot compile wordy")]
+    ("function", "cause"),
+    [(three, "one float or two"), (wordy, "cannot compile wordy"), (protected, "with `if`")],
 )
 def test_an_operator_that_cannot_work_is_refused_briefly(function, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         search(A, function)
     assert len(str(refusal.value)) < 400
+
+
+def test_a_function_whose_values_have_changed_is_compiled_again():
+    def shift(x):
+        return x + offset
+
+    for offset in (1.5, 2.5):
+        assert search(A, shift, epochs=1).own_operators["shift"]["definition"] == f"a + {offset}"
