@@ -37,11 +37,13 @@ available_node_types:
       BlockDeviceMappings: &disks
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 40, VolumeType: gp3, Encrypted: true, DeleteOnTermination: true}
-      # Every machine switches itself off at the deadline, whatever else has failed.
+      # Every machine switches itself off at the deadline, whatever else has failed, and an hour
+      # after any later boot.
       UserData: &deadline |
         #!/bin/bash
         minutes=$(( (FILL_DEADLINE - $(date +%s)) / 60 ))
         shutdown -h "+$(( minutes > 0 ? minutes : 0 ))"
+        echo '@reboot /sbin/shutdown -h +60' | crontab -
   worker:
     resources: {CPU: 16}
     min_workers: 0

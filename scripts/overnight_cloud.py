@@ -5,8 +5,10 @@ It needs the `aws` command with your credentials, `ssh`, `rsync`, and boto3 besi
 """
 
 import ipaddress
+import itertools
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -17,7 +19,7 @@ from pathlib import Path
 
 import click
 from cloud import TEMPLATE, Cluster, build, call
-from overnight_ray import CUBIC, ISLANDS
+from overnight_ray import CUBIC, ISLANDS, search_argument
 
 from engine.errors import InputError
 from islands.inputs.limits import seconds
@@ -61,7 +63,7 @@ def commands() -> None:
 @click.option("--time", "duration", default="8h", show_default=True)
 @click.option("--machines", type=click.IntRange(0), help="The most spot workers.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
-@click.argument("search", nargs=-1, type=click.UNPROCESSED)
+@search_argument
 def start(
     ssh_from: str, duration: str, machines: int | None, yes: bool, search: tuple[str, ...]
 ) -> None:
@@ -126,12 +128,16 @@ def _rehearse(search: tuple[str, ...], folder: Path) -> list[str]:
     """Gathers the files that it names and runs an epoch here, where a mistake costs nothing."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    arguments = list(search)
-    for index, word in enumerate(search):
-        if os.path.isfile(word):
-            arguments[index] = f"{index}/{Path(word).name}"
-            (folder / str(index)).mkdir()
-            shutil.copyfile(word, folder / arguments[index])
+    places = itertools.count()
+
+    def carry(found: re.Match[str]) -> str:
+        if not os.path.isfile(path := found[0]):
+            return path
+        (place := folder / str(next(places))).mkdir()
+        return str(Path(shutil.copy(path, place)).relative_to(folder))
+
+    # A file may be named within a word, as in --config=FILE or --operators add,FILE.py:NAME.
+    arguments = [re.sub(".+" if os.path.isfile(w) else "[^=,:]+", carry, w) for w in search]
     with tempfile.TemporaryDirectory() as out:
         trial = ["--epochs", 1, "--workers", 1, "--out", out]
         call(*ISLANDS, "run", *arguments, *trial, cwd=folder, stdout=subprocess.DEVNULL)

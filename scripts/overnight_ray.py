@@ -27,6 +27,17 @@ ISLANDS = (sys.executable, "-P", "-m", "islands")
 RAY = str(Path(sys.executable).with_name("ray"))
 
 
+def _attached(
+    context: click.Context, _: click.Parameter, words: tuple[str, ...]
+) -> tuple[str, ...]:
+    if "--detach" in words:
+        raise click.UsageError("leave out --detach: the cluster ends when the command returns")
+    return words
+
+
+search_argument = click.argument("search", nargs=-1, type=click.UNPROCESSED, callback=_attached)
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
@@ -80,7 +91,7 @@ def head(listen: str | None, port: int) -> Iterator[dict[str, str]]:
 @click.option("--out", default="runs/overnight", show_default=True)
 @click.option("--listen", metavar="ADDRESS", help="This machine's address, to let others join.")
 @click.option("--port", type=int, help="By default 6379 with --listen, otherwise any that is free.")
-@click.argument("search", nargs=-1, type=click.UNPROCESSED)
+@search_argument
 def main(
     duration: str, out: str, listen: str | None, port: int | None, search: tuple[str, ...]
 ) -> None:

@@ -19,7 +19,7 @@ from tests.support import COMMAND, write_csv
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These show long searches, so their commands are only parsed.
-SLOW = {"benchmarks.md", "machine-code.md", "ray.md"}
+SLOW = {"benchmarks.md", "machine-code.md", "overnight.md", "ray.md"}
 NEEDS_A_CLUSTER_OR_AN_INSTALL = re.compile(r"\b(uv|ray|pip) ")
 
 

@@ -177,8 +177,10 @@ class Supervisor:
 
     def _amend(self, **entries: str) -> None:
         """Says on the last saved result why there will be no other."""
-        if self.writer:
-            with contextlib.suppress(OSError):
-                self.writer.save_result(
-                    Result(self.result or self._result(self.before, None), **entries)
-                )
+        if not self.writer:
+            return
+        if not self.result and (hall := self.before.state.progress.hall):  # it was being resumed
+            self.answer = self.problem.answer(unpack(hall, self.problem.width))
+        with contextlib.suppress(OSError):
+            result = self.result or self._result(self.before, None)
+            self.writer.save_result(Result(result, **entries))

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from islands.outputs.lock import is_live
-from islands.outputs.result import RESULT
+from islands.outputs.result import RESULT, read_result
 
 LOG = "log.txt"
 DETACH, DETACHED = "--detach", "--detached"
@@ -30,6 +30,8 @@ def detach(directory: Path, extra: list[str]) -> int:
     try:
         while child.poll() is None and (was_live or _stamp(directory) == before):
             time.sleep(0.05)
+        if child.poll() is None and read_result(directory).state != "running":
+            child.wait()
     except KeyboardInterrupt:
         child.terminate()
         raise

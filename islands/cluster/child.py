@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import site
 import socket
 import sys
 import threading
@@ -39,7 +40,9 @@ def private_environment(home: Path) -> dict[str, str]:
     # Without this file, Ray asks cloud metadata services which cloud it is on.
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    return {**QUIET, **loopback, "HOME": str(home), "RAY_TMPDIR": str(home)}
+    # Packages that were installed for the user stay where they are.
+    places = {"HOME": str(home), "RAY_TMPDIR": str(home), "PYTHONUSERBASE": site.getuserbase()}
+    return QUIET | loopback | places
 
 
 class Driver:

@@ -25,6 +25,7 @@ _CAUSES = {
     exceptions.WorkerCrashedError: "an evaluation task's process died",
 }
 _LATE = 0.5  # seconds that a reply is awaited before the last news is given again
+_LONGEST_SNAPSHOT = 60  # seconds, during which the run cannot be stopped
 _GROUPS_A_SECOND = 200  # looking at the reservation takes longer the larger it is
 
 
@@ -38,7 +39,8 @@ class RaySite:
     def search(
         self, spec: Spec, problem: Problem | None, state: RunState, terms: Terms
     ) -> Searching:
-        return ActorSearch(spec, state, terms, self.reservation)
+        with _losses():
+            return ActorSearch(spec, state, terms, self.reservation)
 
     def close(self) -> None:
         self.reservation.close()
@@ -61,15 +63,16 @@ class ActorSearch:
             self.reply = self.reply or self.coordinator.advance.remote(seconds)
             if ray.wait([self.reply], timeout=seconds + _LATE)[0]:
                 self.news, self.reply = ray.get(self.reply) or self.news, None
-        if not self.news.stop:
-            self._move_if_better()
+            if not self.news.stop:
+                self._move_if_better()
         return self.news
 
     def snapshot(self) -> RunState:
         if self._is_starting():
             return self.first_state
         with _losses():
-            return ray.get(self.coordinator.snapshot.remote(), timeout=self.terms.settings.silence)
+            patience = min(self.terms.settings.silence, _LONGEST_SNAPSHOT)
+            return ray.get(self.coordinator.snapshot.remote(), timeout=patience)
 
     def close(self) -> None:
         ray.kill(self.coordinator)  # the islands die with their creator

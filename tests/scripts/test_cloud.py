@@ -100,7 +100,10 @@ def test_a_night_in_the_cloud(cloud):
     validate_config(config := prepare_config(yaml.safe_load(launched)))
     assert "FILL_" not in launched and config["max_workers"] == 2
     for node in config["available_node_types"].values():
-        script = "shutdown() { echo $2; }\n" + node["node_config"]["UserData"]
+        script = (
+            "shutdown() { echo $2; }\ncrontab() { grep -q @reboot; }\n"
+            + node["node_config"]["UserData"]
+        )
         assert 55 <= int(subprocess.check_output(["bash", "-c", script])) <= 60
     assert "exists" in cloud(*START, status=1)
 

@@ -147,6 +147,11 @@ def test_a_private_ray_shows_the_traceback_once(command):
     assert '\n  File "p.py", line 4, in fitness\n' in said and "judge" not in said
 
 
+def test_a_fitness_that_always_kills_its_process_ends_the_run(command, two_nodes):
+    Path("p.py").write_text("import os\nvariables = ['x']\n\ndef fitness(f):\n    os._exit(1)\n")
+    assert "again and again" in command("run", "p.py", status=1, env=two_nodes).stderr
+
+
 def test_viewers_run_no_code_and_resuming_needs_it(command):
     Path("p.py").write_text(PROBLEM)
     options = {"seed": 1, "workers": 1, "out": "a", "resume": True, "epochs": 30}

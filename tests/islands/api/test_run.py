@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import islands
+from islands.outputs.progress import Observer
+from islands.outputs.result import read_result
 from tests.support import evaluate, noisy_table
 
 CUBIC = "x**3/4 + 3*x**2/4 - 3*x/2 - 2"
@@ -129,3 +131,15 @@ def test_resuming_a_finished_run_changes_nothing_but_more_budget_adds_up():
     later = islands.resume("run", time=0.7)
     assert later.stop == "time" and later.evaluations > first.evaluations
     assert later.seconds > later.search_seconds > first.search_seconds
+
+
+def test_a_resume_that_fails_at_once_keeps_the_front_in_the_result():
+    class Failing(Observer):
+        def __setattr__(self, name, value):
+            raise RuntimeError("at once")
+
+    before = islands.run("cubic", epochs=2, stop_at="never", seed=1, workers=1, out="a")
+    with pytest.raises(RuntimeError, match="at once"):
+        islands.resume("a", epochs=2, workers=1, progress=Failing())
+    after = read_result(Path("a"))
+    assert (after.state, after.front) == ("failed", before.front)

@@ -120,7 +120,9 @@ def test_a_run_outlives_a_task_and_ends_with_its_cause_when_the_head_is_lost(clu
         wait_until(lambda: saved("a")["epochs"])
         wait_until(lambda: ray_workers(cluster.process, "evaluate")).pop().kill()
         reached = saved("a")["epochs"]
-        wait_until(lambda: saved("a")["epochs"] > reached)
+        wait_until(lambda: saved("a")["epochs"] > reached)  # these may have ended before the kill
+        later = saved("a")["epochs"]
+        wait_until(lambda: saved("a")["epochs"] > later)
         cluster.kill_head()
         assert process.wait(60) == 1
         assert "is lost; `islands resume` carries on" in process.stderr.readlines()[-1]
