@@ -93,9 +93,10 @@ def rebound(function: Any, other: Callable[[Any], Any], wrap: Callable[[Any], An
         if not isinstance(value, types.FunctionType) or str(value.__module__).startswith("numpy"):
             return other(value)
         if value not in copies:
-            if any(step.opname == "PUSH_EXC_INFO" for step in dis.get_instructions(value)):
+            steps = [step.opname for step in dis.get_instructions(value)]
+            if steps.count("PUSH_EXC_INFO") > steps.count("WITH_EXCEPT_START"):
                 raise InputError(
-                    f"{value.__name__} has a `try` or a `with`, but compiled arithmetic raises"
+                    f"{value.__name__} catches exceptions, but compiled arithmetic raises"
                     " nothing; test its arguments with `if`"
                 )
             cells = tuple(types.CellType() for _ in value.__closure__ or ())

@@ -34,14 +34,15 @@ def predict(
     formula = Formula.of(result, choose_row(result, size), functions)
     given = read_table(table, Reading(**reading, keep_text=True))
     values = predict_table(formula, given)
-    notes = given.notes + [f"Left out {c.heading}: {c.flaw}" for c in given.columns if c.flaw]
+    lost = [column for column in given.columns if column.flaw and not column.is_verbatim]
+    notes = given.notes + [f"Left out {column.heading}: {column.flaw}" for column in lost]
     if blank := np.count_nonzero(~np.isfinite(values)):
         notes.append(f"Rows where an input is missing or the formula has no value: {blank:,}")
     for note in notes:
         click.echo(printable(note), err=True)
-    kept = [column for column in given.columns if not column.flaw]
+    kept = [column for column in given.columns if column.is_verbatim or not column.flaw]
     headings = [c.heading + " (given)" * (c.heading == "prediction") for c in kept]
-    cells = [column.text if column.values is None else column.values for column in kept]
+    cells = [column.text if column.is_verbatim else column.values for column in kept]
     sys.stdout.buffer.writelines(csv_blocks([*headings, "prediction"], [*cells, values]))
     sys.stdout.flush()
 

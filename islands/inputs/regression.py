@@ -40,7 +40,10 @@ def from_columns(
         barred = {place for names in taken for place in find(table.columns, names, numeric=False)}
         table, target, data["classes"] = with_classes(table, target, barred)
         remarks.append(classes_note(target, data["classes"]))
-    roles = assign(table.columns, target, columns, exclude, weights, bool(measures.units))
+    every = [column.heading for column in table.columns]
+    stated = read_units(measures.units, every, range(len(every)))[0] if measures.units else []
+    with_units = {place for place, unit in enumerate(stated) if unit}
+    roles = assign(table.columns, target, columns, exclude, weights, with_units)
     if (count := len(roles.inputs)) > MAX_COLUMNS:
         raise InputError(f"{count:,} input columns are more than the limit of {MAX_COLUMNS:,}")
     used = [table.columns[place] for place in [*roles.inputs, roles.target]]
@@ -52,7 +55,6 @@ def from_columns(
     if weighing:
         data["weights" if measures.sigma is None else "sigma"] = weighing.heading
     if measures.units:
-        every = [column.heading for column in table.columns]
         data["units"], lines = read_units(measures.units, every, [*roles.inputs, roles.target])
         remarks += lines
     summary = f"{data['rows']:,} rows; explaining {goal} by {listed(headings)}"

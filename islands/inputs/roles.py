@@ -1,7 +1,7 @@
 """Chooses a table's target and inputs, and says why the other columns are left out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ def assign(
     columns: Names,
     exclude: Names,
     weights: str | None,
-    has_units: bool = False,
+    with_units: Container[int] = (),
 ) -> Roles:
     """A constant column says nothing, unless it has units."""
     inputs, excluded = find(table, columns), set(find(table, exclude, numeric=False))
@@ -55,7 +55,7 @@ def assign(
         raise InputError(f"{table[goal].heading!r} cannot be both the target and an input")
     if not inputs:
         inputs = [place for place in offered if place != goal]
-        varying = [place for place in inputs if has_units or _varies(table[place])]
+        varying = [place for place in inputs if place in with_units or _varies(table[place])]
         reasons |= dict.fromkeys(set(inputs) - set(varying), "constant")
         inputs = varying
     reasons.pop(goal, None)

@@ -24,6 +24,9 @@ from islands.inputs.table.layout import Layout, Tally, names_columns
 _PLAINLY_TEXT = 500  # words, after which a column with hardly any numbers is no longer parsed
 TOTAL = "(?i:(?:grand |sub)?(?:totals?|sum|mean|average|summe|gesamt):?)"
 _TOTAL = re.compile(TOTAL)
+# These sum a table up only straight after a total: `Max` and `SD` may as well be names.
+_SPREAD = re.compile(r"(?i)(?:sd|sem?|std?\.? ?dev\.?|std|median|min|max|count|n):?")
+_CODE = re.compile(r"0\d+|\d{16,}")
 # Each stands for a missing value in a column that otherwise stays above the second number.
 _SENTINELS = {-999.0: -99, -999.9: -99, -999.99: -99, -9999.0: -999, -99999.0: -9999}
 
@@ -40,9 +43,15 @@ class Reading(NamedTuple):
 class Column(NamedTuple):
     heading: str
     values: np.ndarray | None  # None for a column of text; NaN where a value is missing
-    text: Sequence[Cell] = ()  # of a column of text: its first cell, or all if they are kept
+    text: Sequence[Cell] = ()  # all its cells if they are kept; otherwise the first of a text
     flaw: str = ""  # why it cannot be used as it is
     named: bool = True  # False if the header left it blank
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether writing its numbers would spoil it, as it would a postcode or a long id."""
+        codes = (isinstance(cell, str) and _CODE.fullmatch(cell) for cell in self.text)
+        return self.values is None or bool(self.text and (self.flaw or any(codes)))
 
     def numbers(self) -> np.ndarray:
         if self.flaw or self.values is None:
@@ -133,7 +142,9 @@ class Gatherer:
             notes.append(
                 f"Numbers in {self.heading} used despite a footnote mark: {self.footnotes:,}"
             )
-        return Column(self.heading, values, flaw=self.flaw)
+        return Column(
+            self.heading, values, self.text if len(self.text) == len(values) else (), self.flaw
+        )
 
 
 class Body:
@@ -150,6 +161,10 @@ class Body:
         ]
         # A row labelled `Total` sums up the others, unless that is a common label in the table.
         self.sums_up = sum(map(_is_total, cases)) <= max(len(cases) / 4, 1)
+        self.summing = False
+        self.has_codes = reading.keep_text and any(
+            _CODE.fullmatch(str(cell)) for row in cases for cell in row.cells
+        )
         self.remarks = Tally()
         self.overhangs = Tally()
         self.other_header = 0  # its line
@@ -168,7 +183,9 @@ class Body:
     def _admit(self, row: Row) -> bool:
         if row.cells.count("") == len(row.cells):
             return False
-        if row.comment or self._is_remark(row) or (self.sums_up and _is_total(row)):
+        goes_on = self.summing and _is_total(row, _SPREAD)
+        self.summing = goes_on or (self.sums_up and _is_total(row))
+        if row.comment or self._is_remark(row) or self.summing:
             self.remarks.add(row)
             self._note_header(row)
             return False
@@ -214,8 +231,8 @@ class Body:
         return Table(columns, self.notes)
 
 
-def _is_total(row: Row) -> bool:
-    return any(_TOTAL.fullmatch(cell) for cell in row.cells[:2] if isinstance(cell, str))
+def _is_total(row: Row, label: re.Pattern[str] = _TOTAL) -> bool:
+    return any(label.fullmatch(cell) for cell in row.cells[:2] if isinstance(cell, str))
 
 
 def _without_sentinel(column: Column, notes: list[str]) -> Column:

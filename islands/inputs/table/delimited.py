@@ -1,5 +1,6 @@
 """Tables in text files. `csv` splits any lines; long, regular stretches go to pandas."""
 
+import codecs
 import csv
 import io
 import itertools
@@ -54,7 +55,8 @@ def _decoded(file: IO[bytes], encoding: str | None) -> IO[str]:
         raise InputError("it is not text, a workbook, a NumPy array or Parquet")
     file.seek(0)
     try:
-        return io.TextIOWrapper(file, encoding or "utf-8", errors="replace")
+        name = codecs.lookup(encoding or "utf-8").name
+        return io.TextIOWrapper(file, "utf-8-sig" if name == "utf-8" else name, errors="replace")
     except LookupError:
         raise InputError(f"--encoding takes a name such as cp1250, not {encoding!r}") from None
 
@@ -125,7 +127,13 @@ class Splitter:
         named = [cell for cell in row.cells if cell != ""]
         if self.separator != ALIGNED and not row.comment:
             return named if len(row.cells) > len(named) == width else row.cells
-        line = self.lines[row.line]
+        line, below = self.lines[row.line], self.lines.get(row.line + 1, "")
+        if self.separator == ALIGNED:
+            if line[:1] == below[:1] == '"' and len(row.cells) == width - 1 > 1:
+                return ["", *row.cells]  # R quotes its row names, and leaves out their heading
+        elif self.separator in below and self.separator not in line:
+            if not any(map(is_number, _split(below, self.separator))):
+                return []  # a remark above the real header
         if row.comment:
             line = re.sub(r"(?i)^\s*(columns?|fields?)\s*:", lambda m: " " * len(m[0]), line)
         for separator in [self.separator] * (self.separator != ALIGNED) + [*_SEPARATORS]:

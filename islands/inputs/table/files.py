@@ -36,6 +36,8 @@ def read_table(path: str | Path, reading: Reading | None = None) -> Table:
             return read(file, reading)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror or error}") from None
+    except UnicodeError as error:
+        raise InputError(f"{name} is not in that encoding: {error}") from None
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 

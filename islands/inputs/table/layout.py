@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from engine.errors import InputError
-from islands.inputs.table.cells import Cell, Row, is_number, is_text
+from islands.inputs.table.cells import Cell, Row, is_missing, is_number, is_text
 
 HEAD_LINES = 1000
 
@@ -108,12 +108,20 @@ def _first_case(rows: list[Row], places: list[int]) -> int:
             rows, headings[0]
         ):
             start = next(index for index in full if index > headings[0])
-    if start == 0 and _counts_columns(rows):
+    if start <= 1 and _counts_columns(rows):
         return 1
+    if len(full) > 1 and not any(index < start for index in headings):
+        if [index for index in full if _are_years(rows[index], places)] == [start]:
+            return start + 1
     under = max((index for index in headings if index < start), default=None)
     while start and _is_partial_case(rows[start - 1], rows[start], places, under is not None):
         start -= 1
     return start
+
+
+def _are_years(row: Row, places: list[int]) -> bool:
+    cells = [str(cell).removesuffix(".0") for cell in _at(row, places)]
+    return len(set(cells)) == len(cells) > 1 and all(re.fullmatch(r"(19|20)\d\d", c) for c in cells)
 
 
 def _is_apart(rows: list[Row], index: int) -> bool:
@@ -134,7 +142,7 @@ def _is_partial_case(row: Row, below: Row, places: list[int], under_header: bool
     if any(map(is_text, cells)):
         return under_header and _numbers(row, places) > 0 and not _is_units(row)
     if not _numbers(row, places):
-        return under_header and any(map(is_number, row.cells))
+        return under_header and not all(map(is_missing, row.cells))
     return under_header or len(row.cells) >= len(below.cells)
 
 

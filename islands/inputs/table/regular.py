@@ -39,6 +39,8 @@ def _frame(source: Any, skipped: int, separator: str, body: Body) -> Any:
     marks = {gatherer.decimal for p, gatherer in enumerate(body.gatherers) if p in numeric}
     if MIXED in marks or (COMMA in marks and len(marks) > 1) or numeric[-1] >= body.width:
         return None
+    if body.has_codes:
+        return None
     import pandas  # only long tables wait for it
 
     missing = _OFTEN_MISSING.union(*(gatherer.missing_marks for gatherer in body.gatherers))

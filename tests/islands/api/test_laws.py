@@ -166,3 +166,11 @@ def test_a_share_of_the_rows_is_held_out_and_stays_so_on_resuming():
     assert (result.rows, result.test_rows) == (150, 50)
     whole = np.mean((evaluate(result.best.program, table) - table["y"]) ** 2)
     assert 0.75 * result.best.loss + 0.25 * result.best.test_loss == pytest.approx(whole)
+
+
+def test_rounded_constants_keep_their_own_fitted_values_and_errors():
+    best = search({"a": A, "y": 2 * A + 1 + 0.02 * NOISE}, epochs=30).best
+    fitted, covariance = np.polyfit(A, 2 * A + 1 + 0.02 * NOISE, 1, cov=True)
+    assert best.program == "2*a + 1" and [each["value"] for each in best.constants] == [2, 1]
+    assert best.constants[1]["fitted"] == pytest.approx(fitted[1])
+    assert best.constants[1]["error"] == pytest.approx(covariance[1, 1] ** 0.5, rel=0.01)

@@ -238,3 +238,30 @@ def test_any_text_gives_a_table_or_a_message():
         tables += 1
         assert len({len(c.values) for c in table.columns if c.values is not None}) <= 1
     assert tables > 100
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("day,x,y\nmon,,\ntue,1,2\nwed,3,4\n", {"x": [nan, 1, 3], "y": [nan, 2, 4]}),
+        (
+            '"x" "y" "g"\n"2" 1.5 3 "a"\n"5" 2.5 4 "b"\n',
+            {"x1": [2, 5], "x": [1.5, 2.5], "y": [3, 4]},
+        ),
+        ("n,x,y\nMax,1,2\nb,3,4\nc,5,6\nMean,3,4\nSD,2,2\n", {"x": [1, 3, 5], "y": [2, 4, 6]}),
+        (",0,1\n0,1.5,2.5\n1,3.5,4.5\n", {"x1": [0, 1], "0": [1.5, 3.5], "1": [2.5, 4.5]}),
+        ("# Newton second law\nm,a,F\n1,2,2\n3,2,6\n", {"m": [1, 3], "a": [2, 2], "F": [2, 6]}),
+        ("id,2019,2020\na,1,2\nb,3,4\n", {"2019": [1, 3], "2020": [2, 4]}),
+    ],
+)
+def test_what_stands_above_and_below_the_numbers_is_told_from_them(text, expected):
+    assert_equal(numbers(read(text)), expected)
+
+
+def test_a_named_encoding_passes_over_a_byte_order_mark_or_says_that_it_needs_one():
+    assert numbers(read(b"\xef\xbb\xbf1,2\n3,4\n", encoding="utf-8")) == {
+        "x1": [1, 3],
+        "x2": [2, 4],
+    }
+    with pytest.raises(InputError, match="not in that encoding"):
+        read("a,b\n1,2\n".encode("utf-16-le"), encoding="utf-16")

@@ -204,3 +204,10 @@ def test_values_on_more_rows_than_one_block(program):
     formula = Formula(program, {"u": "u", "v": "v"})
     values = formula.values([table["uv"[place]] for place in formula.used], 70_001)
     assert_allclose(values, evaluate(program, table))
+
+
+def test_predict_leaves_codes_as_they_were_written(command):
+    islands.run({"x": [1, 2, 3, 4, 5], "y": [2, 4, 6, 8, 10]}, epochs=5, out="doubling")
+    Path("t.csv").write_text("zip,id,x\n01234,1234567890123456789,1\n98765,7,2\n")
+    printed = command("predict", "doubling", "t.csv").stdout.splitlines()
+    assert printed[1].startswith("01234,1234567890123456789,")
