@@ -63,6 +63,9 @@ def cores(seconds: float) -> None:
     spans = {"from the first call to the last": np.ptp(ends), "with starting Ray": whole}
     shares = {name: spent.sum() / span / allowed_cores() for name, span in spans.items()}
     rows = [[name, f"{spans[name]:.1f}", f"{share:.1%}"] for name, share in shares.items()]
+    half = np.ptp(ends) / 2
+    late = spent[ends > ends.max() - half].sum() / half / allowed_cores()
+    rows.append(["the second half of the calls", f"{half:.1f}", f"{late:.1%}"])
     report([f"a 10 ms fitness ({result.placement})", "seconds", "share of the cores in it"], rows)
 
 

@@ -97,7 +97,7 @@ class FormulaProblem:
     def confirm(self, programs: Programs) -> int:
         work = (self.default.polish(programs) if self.default else 0) + self._measure(programs)
         work += self.space.enforce(programs)
-        for index in np.flatnonzero(programs.info["loss"] <= self.data.exact):
+        for index in np.flatnonzero(programs.info["loss"] <= self.data.exact).tolist():
             if self.default and is_approximation(words(programs, index), self.default):
                 programs.info["loss"][index] = 2 * self.data.exact  # so that the search goes on
         return work

@@ -18,10 +18,10 @@ from islands.api.samples import as_zero_and_one, weighed
 from islands.cluster.placement import allowed_cores
 from islands.inputs.code import Gatherer
 from islands.inputs.constraints import TRENDS, plain_constraints
-from islands.inputs.matching import spellings
 from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import Pairs, read_pairs
 from islands.inputs.settings import DEFAULT_RECIPE
+from islands.inputs.spellings import spellings
 from islands.inputs.table import Column, Table
 from islands.inputs.units import read_units
 from islands.outputs.export import export

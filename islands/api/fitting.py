@@ -21,12 +21,12 @@ from islands.fitting.multistart import best_fit
 from islands.fitting.uncertainty import uncertainty
 from islands.fitting.units import constant_units
 from islands.inputs import limits
-from islands.inputs.matching import spellings
 from islands.inputs.measures import Measures
 from islands.inputs.opening import open_table
 from islands.inputs.pairs import Pairs, read_pairs
 from islands.inputs.regression import from_columns
 from islands.inputs.roles import listed
+from islands.inputs.spellings import spellings
 from islands.inputs.table import Reading, Table
 from islands.inputs.weights import weigh
 from islands.outputs.progress import Observer

@@ -27,7 +27,7 @@ def plain_constraints(settings: Mapping[str, Any], variables: Mapping[str, str])
 
 def _names(trend: str, given: Any, variables: Mapping[str, str]) -> list[str]:
     """Only commas separate them, since a heading may have spaces."""
-    from islands.inputs.matching import spellings
+    from islands.inputs.spellings import spellings
 
     names = list(variables)
     known = {text: names[place] for text, place in spellings(list(variables.values())).items()}

@@ -1,28 +1,10 @@
 """Finds the columns that a name stands for."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from engine.errors import InputError
-from engine.formulas.parse import variable_names
-from engine.headings import without_units
 from islands.inputs.roles import listed
 from islands.inputs.table import Column, Table
-
-
-def spellings(headings: Sequence[str]) -> dict[str, int]:
-    """The place of a column by its heading, its name in formulas, or either without its units."""
-    bare = [without_units(heading) for heading in headings]
-    counts = Counter(bare)
-    found: dict[str, int] = {}
-    for names in (headings, variable_names(headings)):
-        for place, name in enumerate(names):
-            found.setdefault(name, place)
-    for names in (bare, variable_names(bare)):
-        for place, name in enumerate(names):
-            if counts[bare[place]] == 1:
-                found.setdefault(name, place)
-    return found
 
 
 def match(table: Table, inputs: Sequence[str], target: str, places: Iterable[int]) -> list[Column]:

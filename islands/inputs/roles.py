@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.errors import InputError, unknown
 from engine.headings import without_units
+from islands.inputs.spellings import spellings
 from islands.inputs.table import Column
 
 Names = str | Sequence[str] | None
@@ -158,7 +159,9 @@ def find(table: list[Column], names: Names, numeric: bool = True) -> list[int]:
     places = []
     for name in dict.fromkeys(() if names is None else map(str, names)):
         if name not in headings:
-            raise unknown("column", name, headings)
+            if name not in (known := spellings(headings)):
+                raise unknown("column", name, [*map(without_units, headings), *headings])
+            name = headings[known[name]]
         places += [place for place, heading in enumerate(headings) if heading == name]
         if numeric and not _has_numbers(table[places[-1]]):
             raise InputError(f"column {name!r} holds no numbers")

@@ -9,10 +9,10 @@ from typing import Any
 
 from engine.errors import InputError, unknown
 from engine.headings import without_units
-from islands.inputs.matching import spellings
 from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import Pairs, read_pairs
 from islands.inputs.roles import listed
+from islands.inputs.spellings import spellings
 
 _LONGEST = 60
 _LARGEST_POWER = 12

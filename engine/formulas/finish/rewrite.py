@@ -1,6 +1,7 @@
 """Rewritings that only a final answer is worth."""
 
 import functools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,9 +10,10 @@ from engine.formulas.desk import Setup
 from engine.formulas.evaluate import values_on
 from engine.formulas.expression import Expression, call, constant, to_tree, walk
 from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import ADD, DIV, EXP, MUL, NEG, PDIV, POW, SQRT, SQUARE, SUB
+from engine.formulas.operators import ADD, CODES, DIV, EXP, MUL, NEG, PDIV, POW, SQRT, SQUARE, SUB
 
 _HIGHEST_DEGREE = 12
+_WAVES = (CODES["sin"], CODES["cos"])
 
 
 def unprotect(expression: Expression, table: np.ndarray, setup: Setup) -> Expression:
@@ -65,7 +67,8 @@ def _coefficients(expression: Expression) -> np.ndarray | None:
 
 
 def regroupings(expression: Expression) -> Iterator[Expression]:
-    """Equal formulas in which a factor has moved into or out of a sum, or a power into an exp.
+    """Equal formulas in which a factor has moved into or out of a sum, a power into an exp, or a
+    phase out of a sine.
 
     One may simplify to something smaller: `3*x/(3*y + 1)` to `x/(y + 1/3)`.
     """
@@ -73,6 +76,8 @@ def regroupings(expression: Expression) -> Iterator[Expression]:
     if code in (SQUARE, SQRT, POW) and children[0].code == EXP:
         power = children[1] if code == POW else constant(2 if code == SQUARE else 0.5)
         yield call(EXP, _times(children[0].children[0], power))
+    if code in _WAVES and children[0].code in (ADD, SUB):
+        yield from _without_phase(expression)
     for place, child in enumerate(children):
         changed = list(regroupings(child))
         if child.code in (ADD, SUB) and code in (MUL, DIV, SQUARE, SQRT, POW):
@@ -81,6 +86,26 @@ def regroupings(expression: Expression) -> Iterator[Expression]:
                 yield _times(child, children[1 - place])
         for other in changed:
             yield expression._replace(children=(*children[:place], other, *children[place + 1 :]))
+
+
+def _without_phase(wave: Expression) -> Iterator[Expression]:
+    """`sin(x + pi/2)` is `cos(x)`."""
+    (angle,) = wave.children
+    first, last = angle.children
+    last = last if angle.code == ADD else call(NEG, last)
+    for number, rest, sign in (
+        (first, last, 1),
+        (angle.children[1], first, 1 - 2 * (angle.code == SUB)),
+    ):
+        quarters = sign * number.value / (math.pi / 2)
+        if (
+            number.code == CONSTANT
+            and abs(quarters) < 1e6
+            and abs(quarters - round(quarters)) < 1e-6
+        ):
+            turn = round(quarters) + _WAVES.index(wave.code)
+            shifted = call(_WAVES[turn % 2], rest)
+            yield shifted if turn % 4 < 2 else call(MUL, constant(-1), shifted)
 
 
 def _times(terms: Expression, factor: Expression) -> Expression:

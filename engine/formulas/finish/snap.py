@@ -119,6 +119,14 @@ def snap(
             for column, (value, error) in enumerate(zip(fit.values, fit.errors, strict=True))
             if not plain and places[column] not in refused and error < VAGUE * abs(value)
         ]
+        offers += [
+            (0.0, Exact(0.0, 0.0, 0.0), column)
+            for column, (value, error) in enumerate(zip(fit.values, fit.errors, strict=True))
+            if not plain
+            and places[column] not in refused
+            and abs(value) < error < math.inf
+            and fit.noise <= evidence.effort.floor  # a term that is left over from rounding
+        ]
         for _, form, column in sorted(offers, key=lambda offer: -offer[0]):
             if form:
                 trial, rest = tree.copy(), np.delete(places, column)

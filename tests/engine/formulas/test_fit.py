@@ -106,6 +106,8 @@ def test_simplifying_keeps_the_values(operators):
         ("x**1.2*y**-0.8", "x**1.5/(4*pi*y)"),
         ("exp(-0.3*z**2)", "exp(-z**2/2)/sqrt(2*pi)"),
         ("sin(1.5*z + 0.1)", "3.39*sin(1.7*z)"),
+        ("x*sin(6.2 - 1.7*z)", "x*sin(1.7*z)"),
+        ("sin(1.7*z + 1.5)", "cos(1.7*z)"),
         ("(z + 3)*(z - 1.5)*(z + 0.5)", "z**3/4 + 3*z**2/4 - 3*z/2 - 2"),
     ],
 )

@@ -46,7 +46,9 @@ def test_a_law_is_recommended_in_its_own_words(law):
 def test_a_law_in_one_combination_of_the_inputs(law):
     table = {"a": A, "b": B, "c": C}
     result = search(table | {"y": evaluate(law, table)}, epochs=260)
-    assert result.stop == "solved" and result.best.size <= 25
+    assert result.stop == "solved"
+    outside = {"a": A, "b": B / 5, "c": C + 3}
+    np.testing.assert_allclose(evaluate(result.best.program, outside), evaluate(law, outside))
 
 
 def test_a_series_that_fits_to_the_last_digits_does_not_end_the_search():

@@ -226,3 +226,8 @@ def test_the_estimator_gives_the_probability_of_yes():
     ).fit(X, np.where(rng.random(400) < chance, "yes", "no"))
     assert model.result_.classes == ["no", "yes"]
     assert_allclose(model.predict(X), chance, atol=0.1)
+
+
+def test_a_column_may_be_named_without_its_unit():
+    table = {"Q (l/s)": [2, 4, 6, 8, 10], "t (s)": [1, 2, 3, 4, 5]}
+    assert islands.run(table, target="Q", epochs=3, seed=1).best.program == "2*t_s"

@@ -141,5 +141,5 @@ def test_a_wide_run_soon_has_epochs_that_grow_with_its_width():
     assert settings.for_width(8) == settings
     assert SearchSettings(longest_epoch=4000).for_width(64).longest_epoch == 4000
     wide = settings.for_width(1024)
-    assert wide.epoch_work(0) == 4e5 and wide.epoch_work(13) == 1016 * settings.epoch_per_island
+    assert wide.epoch_work(0) == 4e5 and wide.epoch_work(14) == 1016 * settings.epoch_per_island
     assert wide.restart_after >= wide.lag * wide.longest_epoch

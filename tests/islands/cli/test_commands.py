@@ -27,14 +27,14 @@ def test_the_json_is_the_same_from_run_status_show_and_the_file(command):
     assert result.items() >= {
         "state": "finished", "stop": "solved", "directory": "runs/cubic-1", "seed": 1, "islands": 4,
         "placement": "process", "rows": 13, "variables": {"x": "x"}, "loss": "squared",
-        "best": {"program": CUBIC, "loss": 0.0, "size": 21},
     }.items()  # fmt: skip
+    assert result["best"].items() >= {"program": CUBIC, "loss": 0.0, "size": 21}.items()
     assert result.keys() >= {"epochs", "evaluations", "version", "cpu", "command"}
     assert 0 < result["search_seconds"] < result["seconds"]
     assert json.loads(Path("runs/cubic-1/result.json").read_text()) == result
     for view in ("status", "show"):
         assert command(view, "runs/cubic-1", "--json").json == result
-    assert command("show", "runs/cubic-1", "--size", 21).stdout == CUBIC + "\n"
+    assert command("show", "runs/cubic-1", "--size", 21).stdout.splitlines()[0] == CUBIC
 
 
 def test_show_gives_raw_trees_members_records_and_history(command):

@@ -57,9 +57,9 @@ ray.init(log_to_driver=False)
 def alive():
     return [a for a in ray._private.state.actors().values() if a["State"] == "ALIVE"]
 class Watcher(Observer):
-    watching = True
+    watching, actors = True, []
     def show(self, glance):
-        self.actors = alive() or self.actors
+        self.actors = max(self.actors, alive(), key=len)
 watcher = Watcher()
 settings = {"restart_after": 2e6, "evaluate": "tasks"}
 result = islands.run("t.csv", seed=3, islands=4, epochs=12, set=settings, progress=watcher)
