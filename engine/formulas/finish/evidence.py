@@ -11,7 +11,7 @@ from engine.formulas.fitted.improve import free_places, refit
 from engine.formulas.fitted.reweight import working_rows
 
 _FEW_CONSTANTS = 4  # fewer cannot approximate anything to twelve digits
-_SHARP = 1e-6  # the relative error of a constant that exact data have fixed
+_SHARP = 1e-3  # the relative error of a constant that exact data have fixed
 _CERTAIN = 10**6  # spare rows that stand for knowing the noise
 
 
