@@ -72,6 +72,7 @@ class Dataset:
         # Samples have those weights built in that make the loss a squared one.
         self.sample_setup = self.setup._replace(loss=SQUARED) if self.loss.weights else self.setup
         self.is_squared = self.sample_setup.loss == SQUARED
+        self.is_chi_squared = sigma and self.is_squared  # over the rows, so the noise is known
         if not like:
             self._find_scales(y)
 

@@ -120,7 +120,7 @@ class FormulaProblem:
         row = {"program": row["program"], "loss": _finite(formula.loss)} | row
         if self.test:
             row["test_loss"] = _finite(self.test.loss_of(formula.tree))
-        if self.data.sigma and self.data.is_squared:
+        if self.data.is_chi_squared:
             row["chi_squared"] = _finite(formula.loss * self.data.rows)
             row["degrees_of_freedom"] = self.data.rows - formula.fitted
         return row | ({"constants": formula.constants} if self.default else {})

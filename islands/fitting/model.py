@@ -9,11 +9,11 @@ import numpy as np
 from engine.errors import InputError
 from engine.formulas.desk import MAX_FREE, SIDE, Desk, desk
 from engine.formulas.evaluate import total_error, values_on
-from engine.formulas.expression import Expression, from_tree, to_tree, walk
+from engine.formulas.expression import Expression, to_tree, walk
 from engine.formulas.fitted.fit import linearise
 from engine.formulas.nodes import VARIABLE, Tree
 from engine.formulas.operators import ADD, DIV, MUL, NEG, SUB
-from engine.formulas.parse import parse
+from engine.formulas.parse import read
 from engine.kernels import FloatTable, FrozenTable, Ints, aligned, kernel
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()")
@@ -40,7 +40,7 @@ class Model:
     def __init__(self, text: str, inputs: Sequence[str], constants: Sequence[str]) -> None:
         """The constants are parsed as further variables, after the table's inputs."""
         self.names, self.columns = list(constants), len(inputs)
-        self.expression = from_tree(parse(text, [*inputs, *constants]))
+        self.expression = read(text, [*inputs, *constants])
         self._tree = to_tree(self.expression)
         owners = np.array([self.constant_at(node) for node in walk(self.expression)])
         self._places = np.flatnonzero(owners >= 0)

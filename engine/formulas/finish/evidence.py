@@ -36,7 +36,7 @@ class Evidence:
         self.table = search.final if few else self.data.draw(self.rows, 0)
         steps = 200 if few else 3 if self.data.is_squared else 20
         self.effort = search.effort(steps, 1e-6 / self.rows, self.rows)
-        known = self.data.sigma and self.data.is_squared
+        known = self.data.is_chi_squared
         self.known_noise = 1 / (self.data.baseline * self.rows) if known else 0.0
 
     def fit(self, tree: np.ndarray, places: np.ndarray) -> Fit:

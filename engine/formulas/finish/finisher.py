@@ -176,7 +176,7 @@ class Finisher:
         shape, has_pole = appraise(tree, self.grammar, self.default.final, self.default.desk())
         rows, loss = self.data.rows, loss * POLE_PENALTY if has_pole else loss
         noise = max(loss * rows / max(rows - free, 1), self.data.rounding, self.data.resolution)
-        if self.data.sigma and self.data.is_squared and noise < 1:
+        if self.data.is_chi_squared and noise < 1:
             # Coming closer than the uncertainties gains only what chi-squared does.
             return shape + rows / 2 * (loss - 1 - math.log(self.data.baseline))
         return shape + rows / self.data.power * math.log(noise / self.data.baseline) - free / 2
