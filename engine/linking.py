@@ -1,11 +1,13 @@
-"""Spares helpers the optimising and the machine code that only kernels need.
+"""Leaves out the work of Numba's that kernels and helpers have no use for.
 
-Numba would do both for every function, and again for each of its callees, at every level of calls.
+A helper is only ever linked into kernels, so it needs no machine code of its own. A kernel is never
+linked into anything, so its cache needs nothing but machine code.
 """
 
 from types import SimpleNamespace
 from typing import Any
 
+import llvmlite.binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -33,3 +35,17 @@ class _Unbuilt(JITCodeLibrary):
 class HelperCompiler(Compiler):
     def __init__(self, typing: Any, target: Any, _: Any, *others: Any) -> None:
         super().__init__(typing, target, _Unbuilt(target.codegen(), "helper"), *others)
+
+
+class _Sealed(JITCodeLibrary):
+    def _get_module_for_linking(self) -> Any:
+        """Only the names of its functions, which is how Numba knows that they exist."""
+        names = [each.name for each in self._final_module.functions if not each.is_declaration]
+        return llvmlite.binding.parse_assembly("".join(f'@"{n}" = global i8 0\n' for n in names))
+
+
+class KernelCompiler(Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *others: Any) -> None:
+        library = _Sealed(target.codegen(), "kernel")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *others)

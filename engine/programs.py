@@ -6,7 +6,8 @@ import numba
 import numpy as np
 
 from engine.errors import InputError
-from engine.kernels import Ints, IntTable, helper, kernel, move_words
+from engine.intrinsics import move_words
+from engine.kernels import Ints, IntTable, helper, kernel
 
 INFO = np.dtype(
     [

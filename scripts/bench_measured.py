@@ -11,7 +11,8 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-from harness import one_core, operon, report
+from harness import one_core, report
+from peer import operon
 from recovery import nodes
 
 import islands

@@ -4,7 +4,8 @@ import math
 from statistics import median
 
 import numpy as np
-from harness import one_core, operon, report, timed
+from harness import one_core, report, timed
+from peer import operon
 
 import islands
 

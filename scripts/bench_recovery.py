@@ -9,7 +9,8 @@ from statistics import median
 
 import numpy as np
 import random_laws
-from harness import crew, operon, report, timed
+from harness import crew, report, timed
+from peer import operon
 from recovery import FRESH_ROWS, ROWS, Law, draw, is_close, is_recovered, units_of
 
 import islands

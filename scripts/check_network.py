@@ -20,7 +20,7 @@ from harness import COMMAND, report
 from mayhem import noisy_cubic, saved, wait_for
 
 import islands
-from engine.kernels import cache_directory
+from engine.cache import cache_directory
 from islands.cluster.child import private_environment
 
 NODES, DELAY = 3, 20  # milliseconds, one way

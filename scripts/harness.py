@@ -1,17 +1,20 @@
-"""What the benchmarks share: the peer, timing and the table that they print."""
+"""What the benchmarks share: timing, cores and the table that they print."""
 
+import itertools
 import multiprocessing
 import os
 import platform
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite.binding
+import psutil
 
 import islands
 from islands.cluster.placement import allowed_cores
@@ -19,41 +22,45 @@ from islands.outputs.summary import table
 
 COMMAND = str(Path(sys.executable).with_name("islands"))
 
-_UNLIMITED = {"n_threads": 1, "generations": 10**9, "max_evaluations": 10**15}
-_BY_ERROR = {"model_selection_criterion": "mean_squared_error"}
-# Operon's defaults are weak, so it gets settings tuned in its favour.
-OPERON = {
-    "general": {
-        **_BY_ERROR,
-        "objectives": ["nmse", "length"],
-        "optimizer_iterations": 5,
-        "max_length": 30,
-        "population_size": 500,
-        "epsilon": 1e-9,
-        "allowed_symbols": "add,sub,mul,div,sin,cos,exp,log,sqrt,square,tanh,asin,"
-        "constant,variable",
-    },
-    "cubics": {
-        **_BY_ERROR,
-        "objectives": ["mse", "length"],
-        "optimizer_iterations": 10,
-        "max_length": 20,
-        "population_size": 200,
-    },
-    "breeding": {"objectives": ["mae"], "optimizer_iterations": 0},
-}
-
-
-def operon(tuning: str, **settings: Any) -> Any:
-    from pyoperon.sklearn import SymbolicRegressor
-
-    return SymbolicRegressor(**{**_UNLIMITED, **OPERON[tuning], **settings})
-
 
 def timed(action: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
     start = time.perf_counter()
     value = action(*arguments, **options)
     return time.perf_counter() - start, value
+
+
+class Spawned(NamedTuple):
+    seconds: float
+    megabytes: float  # at the peak
+    status: int | None  # None if it ran out of time
+    output: str
+    errors: str
+
+    def __str__(self) -> str:
+        return f"{'over ' * (self.status is None)}{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
+
+
+def spawned(*command: Any, cwd: Any = None, most_seconds: float = 600) -> Spawned:
+    """Runs a command. Its memory is its own peak, or that of it and its children if more."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start, peak, late = time.perf_counter(), 0, False
+        process = psutil.Popen([*map(str, command)], cwd=cwd, stdout=output, stderr=errors)
+        for look in itertools.count(1):
+            done, status, usage = os.wait4(process.pid, os.WNOHANG)
+            if done:
+                break
+            if late := time.perf_counter() - start > most_seconds:
+                process.kill()
+            if not look % 200:
+                with suppress(psutil.Error):
+                    if children := process.children(recursive=True):
+                        sizes = [each.memory_full_info().pss for each in (process, *children)]
+                        peak = max(peak, sum(sizes))
+            time.sleep(0.005)
+        seconds, process.returncode = time.perf_counter() - start, 0
+        texts = [(file.seek(0), file.read())[1] for file in (output, errors)]
+    status = None if late else os.waitstatus_to_exitcode(status)
+    return Spawned(seconds, max(peak, usage.ru_maxrss * 1024) / 1e6, status, *texts)
 
 
 @contextmanager

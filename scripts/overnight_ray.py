@@ -18,7 +18,7 @@ from pathlib import Path
 import click
 import psutil
 
-from engine.kernels import cache_directory
+from engine.cache import cache_directory
 from islands.cluster.child import private_environment
 from islands.cluster.placement import allowed_cores
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from engine.kernels import cache_directory
+from engine.cache import cache_directory
 from islands.cluster.child import private_environment
 
 COMMAND = str(Path(sys.executable).with_name("islands"))

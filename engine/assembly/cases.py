@@ -8,7 +8,8 @@ import numpy as np
 from engine.assembly.bitwise import BLOCK, ones, unequal
 from engine.assembly.instructions import EQUAL, LOADS, MEMORY, NUMBER, REGISTERS, SLOTS, STORES
 from engine.assembly.machine import CLEAN, Bytes, run_from
-from engine.kernels import Ints, as_word, inlined, scratch
+from engine.intrinsics import as_word, scratch
+from engine.kernels import Ints, inlined
 
 FREE = -1  # in place of the value that a register must end with
 CASE = np.dtype(

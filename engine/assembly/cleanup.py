@@ -29,7 +29,8 @@ from engine.assembly.instructions import (
 )
 from engine.assembly.machine import Bytes
 from engine.assembly.settings import MAX_SIZE
-from engine.kernels import Ints, helper, inlined, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Ints, helper, inlined
 
 # Sets of things whose values will be used have a bit for each register, and these.
 _COMPARISON, _WORLD = 1 << NUMBER + 1, 1 << NUMBER + 2

@@ -21,7 +21,8 @@ from engine.assembly.machine import CLEAN, Bytes
 from engine.assembly.settings import MAX_SIZE
 from engine.assembly.variation import GUESS
 from engine.chance import mix
-from engine.kernels import Floats, Ints, as_word, helper, inlined, kernel, scratch
+from engine.intrinsics import as_word, scratch
+from engine.kernels import Floats, Ints, helper, inlined, kernel
 from engine.programs import FAILED, Programs
 
 # Credit on the sample earns up to the first of these, being right on the other cases the second,

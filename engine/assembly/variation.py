@@ -35,7 +35,8 @@ from engine.assembly.instructions import (
 )
 from engine.assembly.settings import MAX_SIZE
 from engine.chance import Stream, below, bits, choose, uniform
-from engine.kernels import Ints, helper, inlined, kernel, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Ints, helper, inlined, kernel
 from engine.programs import NOBODY, Programs, copy_words
 
 VARIATIONS = ("replace", "operands", "add", "remove", "crossover", "random", "guess")

@@ -8,7 +8,8 @@ from engine.formulas.generate import fresh_tree
 from engine.formulas.grammar import CROSSOVER, GRAFT, RANDOM, STRAY, SWAP, Grammar
 from engine.formulas.nodes import MAX_NODES, ROOM, Tree, part_root, size_of, splice, start_of
 from engine.formulas.vary import cross, vary
-from engine.kernels import Ints, helper, kernel, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Ints, helper, kernel
 from engine.programs import NOBODY, Programs, copy_words
 
 _WORK_PER_NODE = 3

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.formulas.lanes import WIDTH
-from engine.kernels import aligned
+from engine.intrinsics import aligned
 
 TARGET, WEIGHT = -2, -1
 MAX_COLUMNS = 10_000

@@ -39,7 +39,8 @@ from engine.formulas.operators import (
 )
 from engine.formulas.settings import Settings
 from engine.formulas.units import INCONSISTENT, infer
-from engine.kernels import Floats, FrozenTable, helper, kernel, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Floats, FrozenTable, helper, kernel
 from engine.programs import FAILED, Programs
 
 OBEYS, TOO_LARGE, TOO_DEEP, TOO_COSTLY, TOO_MANY_CONSTANTS, NESTED, BAD_UNITS, TURNS = range(8)

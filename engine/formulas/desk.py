@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.formulas.lanes import WIDTH
 from engine.formulas.nodes import MAX_NODES
-from engine.kernels import aligned
+from engine.intrinsics import aligned
 
 BLOCK = 256  # rows evaluated at a time
 # A stride that is no power of two spreads short rows over the whole cache.

@@ -30,7 +30,8 @@ from engine.formulas.nodes import (
 )
 from engine.formulas.operators import ADD, DIV, FIXED, MARKS, MUL, NEG, PART, POW, SUB
 from engine.formulas.parse import read
-from engine.kernels import helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import helper
 
 _EMPTY = call(PART, constant(1))
 _ARITHMETIC = (CONSTANT, ADD, SUB, MUL, DIV, NEG)

@@ -6,7 +6,8 @@ from engine.chance import Stream, below, uniform
 from engine.formulas.grammar import FULL, GROW, RAMPED, TAPER, Grammar
 from engine.formulas.nodes import MAX_NODES, push, variable
 from engine.formulas.operators import BINARY, CUBE, SQUARE
-from engine.kernels import Ints, as_word, helper, scratch
+from engine.intrinsics import as_word, scratch
+from engine.kernels import Ints, helper
 
 _TAPER_ROOT_LEVEL = 2
 

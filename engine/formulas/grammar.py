@@ -33,7 +33,8 @@ from engine.formulas.operators import (
     SUB,
 )
 from engine.formulas.settings import Settings
-from engine.kernels import helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import helper
 
 RAMPED, FULL, GROW, TAPER = range(4)
 _GROWTH_CODES = {"ramped": RAMPED, "full": FULL, "grow": GROW, "taper": TAPER}

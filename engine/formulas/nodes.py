@@ -8,7 +8,8 @@ import numpy as np
 
 from engine.chance import mix
 from engine.formulas.operators import BINARY, CUBE, FIXED, PART, SQUARE
-from engine.kernels import Ints, as_float, as_word, helper, scratch
+from engine.intrinsics import as_float, as_word, scratch
+from engine.kernels import Ints, helper
 from engine.programs import copy_words
 
 Tree = Ints  # exactly as long as the formula

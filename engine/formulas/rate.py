@@ -20,7 +20,8 @@ from engine.formulas.nodes import (
     size_of,
 )
 from engine.formulas.operators import CUBE, SQUARE
-from engine.kernels import as_word, helper, kernel, scratch
+from engine.intrinsics import as_word, scratch
+from engine.kernels import helper, kernel
 from engine.programs import FAILED, Programs
 
 _PERFECT = 1e-30  # of the loss of the best constant

@@ -20,7 +20,8 @@ from engine.formulas.nodes import (
     number_at,
 )
 from engine.formulas.operators import ALIKE, BUILT_IN, CODE_COUNT, POW
-from engine.kernels import Floats, Ints, helper, kernel, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Floats, Ints, helper, kernel
 
 INCONSISTENT = -1
 # How a subtree can come to have other units: not at all, by a constant, or by an unknown input.

@@ -33,7 +33,8 @@ from engine.formulas.nodes import (
     value_at,
 )
 from engine.formulas.operators import BINARY
-from engine.kernels import Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Ints, helper
 from engine.programs import copy_words
 
 _OPERATOR_POINT_ODDS = 0.9

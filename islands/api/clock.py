@@ -7,7 +7,7 @@ from typing import Any
 
 from numba.core import event
 
-from engine.kernels import load_kernels
+from islands.api.compiling import ready_kernels
 from islands.outputs.progress import Observer
 
 
@@ -20,7 +20,7 @@ class _CompileTimer(event.TimingListener):
     def on_start(self, started: Any) -> None:
         if not self.announced:
             self.announced = True
-            self.observer.say("Compiling for this machine, once; this takes about half a minute")
+            self.observer.say("Compiling for this machine, once; this takes some 15 seconds")
         super().on_start(started)
 
 
@@ -52,4 +52,4 @@ class Clock:
 
     def load_kernels(self) -> None:
         with self.may_compile():
-            load_kernels()
+            ready_kernels()

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.chance import Stream, below, choose, mix
-from engine.kernels import Floats, Ints, helper, kernel, prefetch, scratch
+from engine.intrinsics import prefetch, scratch
+from engine.kernels import Floats, Ints, helper, kernel
 from engine.programs import (
     CLEAN_PARENT,
     FAILED,

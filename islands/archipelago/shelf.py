@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kernels import Ints, as_word, helper, kernel
+from engine.intrinsics import as_word
+from engine.kernels import Ints, helper
 from engine.programs import Programs, blank, copy_program, part
 
 COUNT, ARRIVALS = range(2)
@@ -82,9 +83,3 @@ def place(shelf: Shelf, programs: Programs, index: int) -> None:
     shelf.slots.info[slot].admitted = shelf.tally[ARRIVALS]
     # Scores are not negative, so their bits are in the same order as they are.
     shelf.claims[slot] = shelf.tally[ARRIVALS] if shelf.oldest_leave else as_word(info.score)
-
-
-@kernel
-def place_all(shelf: Shelf, programs: Programs) -> None:
-    for index in range(len(programs.info)):
-        place(shelf, programs, index)

@@ -1,5 +1,6 @@
 """The `islands` command, and how its errors reach the user."""
 
+import gc
 import os
 import sys
 
@@ -11,6 +12,7 @@ from islands.cli import catalogue, executing, fitting, resuming, searching, usin
 from islands.outputs.summary import printable
 
 FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_SELDOM = 100_000
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -40,6 +42,7 @@ for command in (
 def main() -> None:
     # Nothing here uses BLAS threads, and starting them slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(_SELDOM)  # importing and compiling make many objects and little garbage
     try:
         sys.exit(commands.main(prog_name="islands", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -52,6 +55,8 @@ def main() -> None:
         if isinstance(error, click.Abort):
             sys.exit(INTERRUPTED)
         _fail(str(error) or type(error).__name__, FAILURE)
+    finally:
+        gc.freeze()  # or Python would look through them all again as it ends
 
 
 def _usage_message(error: click.UsageError) -> str:

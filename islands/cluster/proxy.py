@@ -14,8 +14,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from engine.cache import cache_directory
 from engine.errors import InputError
-from engine.kernels import cache_directory
 from engine.problem import Problem, Spec
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError, Searching

@@ -14,7 +14,8 @@ from engine.formulas.fitted.fit import linearise
 from engine.formulas.nodes import VARIABLE, Tree
 from engine.formulas.operators import ADD, DIV, MUL, NEG, SUB
 from engine.formulas.parse import read
-from engine.kernels import FloatTable, FrozenTable, Ints, aligned, kernel
+from engine.intrinsics import aligned
+from engine.kernels import FloatTable, FrozenTable, Ints, kernel
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()")
 _NONLINEAR = 2

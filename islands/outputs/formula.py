@@ -15,7 +15,7 @@ from engine.formulas.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
 from engine.formulas.own import is_unknown, read_own, setup_for
 from engine.formulas.parse import parse, read, variable_names
 from engine.headings import without_units
-from engine.kernels import aligned
+from engine.intrinsics import aligned
 from engine.problem import Code
 
 _CACHED_CELLS = 1 << 16  # of the inputs, copied at a time

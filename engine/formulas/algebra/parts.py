@@ -22,7 +22,8 @@ from engine.formulas.operators import (
     POW,
     SQUARE,
 )
-from engine.kernels import Floats, Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Floats, Ints, helper
 
 
 @helper

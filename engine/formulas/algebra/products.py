@@ -34,7 +34,8 @@ from engine.formulas.operators import (
     SQRT,
     SQUARE,
 )
-from engine.kernels import Floats, Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Floats, Ints, helper
 from engine.programs import copy_words
 
 _LARGEST_UNROLLED_POWER = 16

@@ -43,7 +43,8 @@ from engine.formulas.operators import (
     SQRT,
     SQUARE,
 )
-from engine.kernels import FrozenTable, Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import FrozenTable, Ints, helper
 from engine.programs import copy_words
 
 

@@ -21,7 +21,8 @@ from engine.formulas.operators import (
     MUL,
     SUB,
 )
-from engine.kernels import Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Ints, helper
 
 
 @helper

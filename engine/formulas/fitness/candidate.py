@@ -2,7 +2,7 @@
 
 import functools
 import struct
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import types
@@ -12,7 +12,7 @@ from numba.extending import NativeValue, models, register_model, unbox
 
 from engine.formulas.cases import lay_out
 from engine.formulas.evaluate import values_on
-from engine.formulas.fitness.scalar import as_block, value_at_packed, value_at_point
+from engine.formulas.fitness.scalar import as_block, emit_call, value_at_packed
 from engine.formulas.space import Space
 
 
@@ -55,10 +55,8 @@ class Candidate:
 @functools.cache
 def _for_arity(arity: int) -> tuple[Any, Any, Any]:
     """A kernel's entry point spares the look at its arguments' types."""
-    kernel: Any = value_at_packed
-    kernel.load()
-    (compiled,) = kernel.overloads.values()
-    return struct.Struct(f"{arity}d").pack, compiled.entry_point, _CandidateType(arity)
+    entry_point = cast(Any, value_at_packed).result.entry_point
+    return struct.Struct(f"{arity}d").pack, entry_point, _CandidateType(arity)
 
 
 class _CandidateType(types.Callable):
@@ -100,9 +98,4 @@ def _unbox(kind: Any, candidate: Any, c: Any) -> Any:
 def _call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     block, *numbers = args
     point = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, numbers))
-    return context.compile_internal(
-        builder,
-        lambda block, point: value_at_point(block, point),
-        types.float64(types.int64, types.int64),
-        [block, builder.ptrtoint(point, block.type)],
-    )
+    return emit_call(context, builder, block, builder.ptrtoint(point, block.type))

@@ -1,6 +1,7 @@
 """Evaluates a formula at one point, as a simulation must."""
 
-from typing import Annotated, Any
+import functools
+from typing import Annotated, Any, cast
 
 import numba
 import numpy as np
@@ -11,15 +12,31 @@ from engine.formulas.dispatch import STILL, apply
 from engine.formulas.lanes import WIDTH, address_of, assign
 from engine.formulas.nodes import CONSTANT, MAX_NODES, VARIABLE, arity_of, code_of, column_of
 from engine.formulas.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
-from engine.kernels import as_float, helper, kernel, scratch
+from engine.intrinsics import as_float, scratch
+from engine.kernels import helper, kernel
 
 Packed = Annotated[bytes, numba.typeof(b"")]  # floats, one after another
-_SWITCH, _LENGTH, _FIRST_NODE = range(3)  # the words of a block
+_ENTRY, _SWITCH, _LENGTH, _FIRST_NODE = range(4)  # the words of a block
 
 
 def as_block(tree: np.ndarray, own_apply: int) -> np.ndarray:
     """All that it takes to evaluate a formula, in one piece of memory."""
-    return np.concatenate([(own_apply, len(tree)), tree])
+    return np.concatenate([(_entry(), own_apply, len(tree)), tree])
+
+
+@functools.cache
+def _entry() -> int:
+    compiled = cast(Any, _value_at_point).result
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+def emit_call(context: Any, builder: Any, block: Any, point: Any) -> Any:
+    """Calls `_value_at_point` by its address, so that the user's code need not link it in."""
+    signature = types.float64, (types.int64, types.int64)
+    pointer = context.call_conv.get_function_type(*signature).as_pointer()
+    entry = builder.load(builder.inttoptr(block, block.type.as_pointer()))
+    callee = builder.inttoptr(entry, pointer)
+    return context.call_conv.call_function(builder, callee, *signature, [block, point])[1]
 
 
 @intrinsic
@@ -32,12 +49,12 @@ def _word_at(_: Any, address: Any, index: Any) -> Any:
 
 
 @intrinsic
-def _start_of(_: Any, packed: Any) -> Any:
+def _call_on(_: Any, block: Any, packed: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        data = context.make_helper(builder, packed, args[0]).data
-        return builder.ptrtoint(data, context.get_value_type(types.int64))
+        data = context.make_helper(builder, packed, args[1]).data
+        return emit_call(context, builder, args[0], builder.ptrtoint(data, args[0].type))
 
-    return types.int64(packed), generate
+    return types.float64(types.int64, packed), generate
 
 
 @helper
@@ -51,7 +68,7 @@ def _operate(own_apply: int, code: int, a: float, b: float) -> float:
 
 
 @kernel
-def value_at_point(block: int, point: int) -> float:
+def _value_at_point(block: int, point: int) -> float:
     """Both are addresses. Plain arithmetic is done here, since whole lanes take longer."""
     stack = scratch(MAX_NODES, np.float64)
     top, height = 0.0, np.uint64(0)
@@ -83,4 +100,4 @@ def value_at_point(block: int, point: int) -> float:
 
 @kernel
 def value_at_packed(block: int, point: Packed) -> float:
-    return value_at_point(block, _start_of(point))
+    return _call_on(block, point)

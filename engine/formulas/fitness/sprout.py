@@ -19,7 +19,8 @@ from engine.formulas.nodes import (
     variable,
 )
 from engine.formulas.operators import ADD, BINARY, MUL, POW, SQRT, SUB
-from engine.kernels import Ints, helper, kernel, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Ints, helper, kernel
 from engine.programs import Programs, copy_words
 
 _MOST_TERMS = 4  # of a fresh sum

@@ -18,7 +18,8 @@ from engine.formulas.nodes import (
     value_at,
 )
 from engine.formulas.operators import ADD, DIV, FIXED, MUL, NEG, PART, POW, SQRT, SUB
-from engine.kernels import Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Ints, helper
 
 # Exactly 1, -1 and the whole and half exponents are part of a formula's shape, and stay as they
 # are. Adding this sets one free without changing the formula's value to speak of.

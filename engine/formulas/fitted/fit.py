@@ -23,7 +23,8 @@ from engine.formulas.nodes import (
     start_of,
     value_at,
 )
-from engine.kernels import Floats, FloatTable, FrozenTable, Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Floats, FloatTable, FrozenTable, Ints, helper
 
 LEAST_DAMPING = 1e-26
 _FIRST_DAMPING = 1e-7

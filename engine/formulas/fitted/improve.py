@@ -28,7 +28,8 @@ from engine.formulas.nodes import (
 from engine.formulas.operators import ADD, MUL
 from engine.formulas.rate import Scoring, score_of
 from engine.formulas.units import INCONSISTENT, are_same, infer
-from engine.kernels import Floats, FloatTable, FrozenTable, Ints, helper, kernel, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Floats, FloatTable, FrozenTable, Ints, helper, kernel
 from engine.programs import NOBODY, Programs, copy_words
 
 

@@ -7,7 +7,8 @@ from engine.formulas.evaluate import forward
 from engine.formulas.lanes import count_negative
 from engine.formulas.nodes import ROOM, Tree, arity_of, code_of, first_child, value_at
 from engine.formulas.operators import ABS, CUBE, DIV, LOG, MUL, NEG, PART, POW, SQRT, SQUARE
-from engine.kernels import FrozenTable, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import FrozenTable, helper
 
 # With a pole, a formula's error counts for this much more.
 POLE_PENALTY = 1.25

@@ -10,7 +10,8 @@ import numpy as np
 
 from engine.formulas.desk import SIDE, Desk
 from engine.formulas.lanes import WIDTH, add_multiple, assign, dot
-from engine.kernels import Floats, FloatTable, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Floats, FloatTable, helper
 
 
 @helper

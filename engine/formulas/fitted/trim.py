@@ -12,7 +12,8 @@ from engine.formulas.fitted.reweight import SOFT
 from engine.formulas.fitted.squares import damp, invert, remove_component
 from engine.formulas.lanes import assign, dot
 from engine.formulas.nodes import Tree, push_constant, value_at
-from engine.kernels import FloatTable, FrozenTable, Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import FloatTable, FrozenTable, Ints, helper
 
 VAGUE = 0.03  # a constant with a larger relative error is never taken for a round one
 _REFIT_STEPS = 4

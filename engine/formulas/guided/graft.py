@@ -24,7 +24,8 @@ from engine.formulas.nodes import (
     start_of,
 )
 from engine.formulas.operators import ADD, DIV, EXP, MUL, POW
-from engine.kernels import FrozenTable, Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import FrozenTable, Ints, helper
 
 # What becomes of the node n, given the term t. The first three keep it, and start at c = 0.
 PLUS = 0  # n + c·t

@@ -54,7 +54,8 @@ from engine.formulas.nodes import (
     value_at,
 )
 from engine.formulas.operators import MUL, POW
-from engine.kernels import FrozenTable, Ints, helper, kernel, scratch
+from engine.intrinsics import scratch
+from engine.kernels import FrozenTable, Ints, helper, kernel
 from engine.programs import NOBODY, Programs, copy_words
 
 _PALETTE = 128  # the most terms; a child gets this, a half, a quarter or an eighth

@@ -12,7 +12,8 @@ from engine.formulas.fitted.fit import backward_all
 from engine.formulas.lanes import address_of, assign, dot, lanesum, lanewise
 from engine.formulas.nodes import VARIABLE, Tree, code_of, splice
 from engine.formulas.operators import ABS, CODES, DIV, EXP, LOG, SQRT, SQUARE, SUB
-from engine.kernels import Floats, Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Floats, Ints, helper
 
 _Y = variable(0)
 _ARCSIN = call(CODES["arcsin"], _Y)

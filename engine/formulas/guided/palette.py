@@ -31,7 +31,8 @@ from engine.formulas.nodes import (
 )
 from engine.formulas.operators import ABS, ADD, BINARY, DIV, LOG, MUL, POW, SQRT, SQUARE, SUB
 from engine.formulas.units import are_same, deduce
-from engine.kernels import FrozenTable, Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import FrozenTable, Ints, helper
 from engine.programs import copy_words
 
 NO_TERM = -1

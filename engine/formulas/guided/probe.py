@@ -17,7 +17,8 @@ from engine.formulas.guided.palette import NO_TERM, offer, push_term
 from engine.formulas.lanes import assign, dot, finite_or_zero, lanewise, multiply
 from engine.formulas.nodes import ROOM, push
 from engine.formulas.operators import DIV, MUL
-from engine.kernels import Floats, FrozenTable, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Floats, FrozenTable, helper
 
 _INDEPENDENT = 1e-13
 _PRICE_PER_NODE = 0.01

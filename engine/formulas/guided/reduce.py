@@ -21,7 +21,8 @@ from engine.formulas.guided.site import study, visit
 from engine.formulas.lanes import add_multiple, assign, dot, finite_or_zero, multiply
 from engine.formulas.nodes import ROOM, VARIABLE, Tree, code_of, push, push_constant
 from engine.formulas.operators import ADD, DIV, MUL, SUB
-from engine.kernels import Floats, FloatTable, FrozenTable, Ints, IntTable, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Floats, FloatTable, FrozenTable, Ints, IntTable, helper
 from engine.programs import copy_words
 
 NOT_REDUCED = -1

@@ -34,7 +34,8 @@ from engine.formulas.guided.probe import (
 from engine.formulas.lanes import assign, count_negative, dot, multiply
 from engine.formulas.nodes import MAX_NODES, ROOM, push, push_constant
 from engine.formulas.operators import ADD, DIV, EXP, MUL, POW
-from engine.kernels import Floats, FrozenTable, Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import Floats, FrozenTable, Ints, helper
 
 _OFFSET = -2
 _EXACT = 1e-26

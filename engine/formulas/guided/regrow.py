@@ -28,7 +28,8 @@ from engine.formulas.nodes import (
     start_of,
 )
 from engine.formulas.operators import ADD, DIV, MUL
-from engine.kernels import FrozenTable, Ints, helper, scratch
+from engine.intrinsics import scratch
+from engine.kernels import FrozenTable, Ints, helper
 
 _PLAIN_SPAN = 3
 _CHAIN, _KEPT, _DROPPED, _INSIDE_KEPT, _INSIDE_DROPPED = range(5)

@@ -1,0 +1,36 @@
+"""Compiles the kernels on two cores, the first time that they are needed on a machine."""
+
+import gc
+import importlib
+import os
+import subprocess
+import sys
+
+from engine.cache import cache_directory
+from engine.kernels import load_kernels, uncompiled_modules
+from islands.cluster.placement import allowed_cores
+
+
+def ready_kernels() -> None:
+    """Another process starts from the other end of the list. Nothing depends on its success."""
+    if not (modules := uncompiled_modules()) or allowed_cores() == 1:
+        load_kernels()
+        return
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, *modules],
+        env=os.environ | {"NUMBA_CACHE_DIR": cache_directory()},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as assistant:
+        try:
+            load_kernels()
+        finally:
+            assistant.kill()
+
+
+if __name__ == "__main__":
+    gc.disable()
+    for module in sys.argv[1:]:
+        importlib.import_module(module)
+    load_kernels(backwards=True)
