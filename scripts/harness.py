@@ -40,27 +40,29 @@ class Spawned(NamedTuple):
         return f"{'over ' * (self.status is None)}{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
 
 
-def spawned(*command: Any, cwd: Any = None, most_seconds: float = 600) -> Spawned:
-    """Runs a command. Its memory is its own peak, or that of it and its children if more."""
+def spawned(
+    *command: Any, cwd: Any = None, most_seconds: float = 600, most_bytes: int | None = None
+) -> Spawned:
+    """Runs a command, on Linux. Its memory is its own peak, or that with its children if more."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start, peak, late = time.perf_counter(), 0, False
         process = psutil.Popen([*map(str, command)], cwd=cwd, stdout=output, stderr=errors)
+        if most_bytes:
+            process.rlimit(psutil.RLIMIT_DATA, (most_bytes, most_bytes))
         for look in itertools.count(1):
-            done, status, usage = os.wait4(process.pid, os.WNOHANG)
-            if done:
+            with suppress(psutil.Error, OSError, IndexError):
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peak = max(peak, 1024 * int(status.split("VmHWM:")[1].split()[0]))
+                if not look % 100 and (children := process.children(recursive=True)):
+                    peak = max(peak, sum(p.memory_full_info().pss for p in (process, *children)))
+            if process.poll() is not None:
                 break
             if late := time.perf_counter() - start > most_seconds:
                 process.kill()
-            if not look % 200:
-                with suppress(psutil.Error):
-                    if children := process.children(recursive=True):
-                        sizes = [each.memory_full_info().pss for each in (process, *children)]
-                        peak = max(peak, sum(sizes))
-            time.sleep(0.005)
-        seconds, process.returncode = time.perf_counter() - start, 0
+            time.sleep(0.01)
+        seconds = time.perf_counter() - start
         texts = [(file.seek(0), file.read())[1] for file in (output, errors)]
-    status = None if late else os.waitstatus_to_exitcode(status)
-    return Spawned(seconds, max(peak, usage.ru_maxrss * 1024) / 1e6, status, *texts)
+    return Spawned(seconds, peak / 1e6, None if late else process.returncode, *texts)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from engine.intrinsics import aligned
 
 TARGET, WEIGHT = -2, -1
 MAX_COLUMNS = 10_000
+_CACHED_CELLS, _FEWEST_ROWS = 1 << 17, 1024
 
 
 def lay_out(
@@ -20,7 +21,12 @@ def lay_out(
     """A weight multiplies a case's error before it is squared."""
     rows = len(target)
     table = aligned(len(inputs) + 2, -(-rows // WIDTH) * WIDTH)
-    for row, values in zip(table, [*inputs, target], strict=False):
-        row[:rows], row[rows:] = values, values[0]
+    # The columns may be those of one array of rows, which should be read from memory only once.
+    step = max(_CACHED_CELLS // len(table), _FEWEST_ROWS)
+    for start in range(0, rows, step):
+        block = slice(start, min(start + step, rows))
+        for row, values in zip(table, [*inputs, target], strict=False):
+            row[block] = values[block]
+    table[:WEIGHT, rows:] = table[:WEIGHT, :1]
     table[WEIGHT, :rows] = weights
     return table

@@ -21,6 +21,7 @@ _ERROR = re.compile(
 _HINT = re.compile(r"sd|sem?|sig|delta|[sdeuδ]")
 _LONGEST_HEADING = 80
 _LISTED = 12
+_GLANCE = 16  # rows, which mostly settle a question about a long column
 _UNCERTAINTY, _UNNAMED_OWNER = "the uncertainty of ", "another column"
 
 
@@ -145,11 +146,15 @@ def _looks_like_error(values: np.ndarray, owner: Column) -> bool:
 
 def _varies(column: Column) -> bool:
     values = np.asarray(column.values)
-    return bool(column.flaw) or len(values) < 2 or np.fmin.reduce(values) < np.fmax.reduce(values)
+    if column.flaw or len(values) < 2:
+        return True
+    return any(np.fmin.reduce(part) < np.fmax.reduce(part) for part in (values[:_GLANCE], values))
 
 
 def _has_numbers(column: Column) -> bool:
-    return column.values is not None and (bool(column.flaw) or not np.isnan(column.values).all())
+    if (values := column.values) is None:
+        return False
+    return bool(column.flaw) or any(not np.isnan(v).all() for v in (values[:_GLANCE], values))
 
 
 def find(table: list[Column], names: Names, numeric: bool = True) -> list[int]:

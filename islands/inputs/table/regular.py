@@ -71,11 +71,11 @@ def _add(frame: Any, line: int, separator: str, body: Body) -> bool:
     texts = {p: frame[p].tolist() for p in range(body.width) if p not in body.layout.places}
     if not all(_is_plain(place, cells, separator) for place, cells in texts.items()):
         return False
-    for place, gatherer in enumerate(body.gatherers):
+    for (place, cells), gatherer in zip(frame.items(), body.gatherers, strict=True):
         if place in texts:
             gatherer.add_stretch(texts[place], line)
         else:
-            gatherer.add_numbers(frame.pop(place).to_numpy(float))
+            gatherer.add_numbers(cells.to_numpy(float))
     return True
 
 
