@@ -9,6 +9,11 @@ from tests.ray_cluster import ray_cluster
 from tests.support import COMMAND
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that neither process is left to finish alone."""
+    items.sort(key=lambda item: item.path.parent.name not in ("cluster", "api"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _compiled():
     """Compiles once, before any test that waits for a subprocess."""

@@ -88,12 +88,17 @@ class MachineCodeProblem:
         return wrong + right * len(self.exercise.cases) * _work(self.exercise.cycles, 1)
 
     def check(self, programs: Programs) -> None:
-        for index in range(len(programs.info)):
-            code = words(programs, index)
-            if not (0 < len(code) <= self.max_size and _is_sound(code)):
-                raise InputError("a stored program is not valid machine code")
-            if objection := self.exercise.objection(code):
-                raise InputError(f"a stored program {objection}")
+        lengths = programs.info["length"]
+        code = programs.code[np.arange(self.width) < lengths[:, None]]
+        distinct = np.unique(code)
+        if not (
+            np.all((lengths > 0) & (lengths <= self.max_size))
+            and all(map(is_instruction, distinct.tolist()))
+            and _branches_land(code, lengths.repeat(lengths))
+        ):
+            raise InputError("a stored program is not valid machine code")
+        if objection := self.exercise.objection(distinct):
+            raise InputError(f"a stored program {objection}")
 
     def parse(self, text: str) -> np.ndarray:
         try:
@@ -102,7 +107,7 @@ class MachineCodeProblem:
             raise InputError(f"in the guess, {error}") from None
         if not 0 < len(code) <= self.max_size:
             raise InputError(f"a guess has 1 to {self.max_size} instructions, not {len(code)}")
-        if not _is_sound(code):
+        if not _branches_land(code, len(code)):
             raise InputError("the guess has a branch to neither an instruction nor its end")
         if objection := self.exercise.objection(code):
             raise InputError(f"the guess {objection}")
@@ -154,14 +159,11 @@ def _narrowed(exercise: Exercise, operators: tuple[str, ...]) -> Exercise:
     return msgspec.structs.replace(exercise, instructions=names)
 
 
-def _is_sound(code: np.ndarray) -> bool:
-    """Whether every word is an instruction, and every branch has somewhere to go."""
-    for word in code.tolist():
-        operation, _, _, number = decode(word)
-        astray = operation & BRANCH and (number % STRIDE or number > STRIDE * len(code))
-        if astray or not is_instruction(word):
-            return False
-    return True
+def _branches_land(code: Any, lengths: np.ndarray | int) -> bool:
+    """`lengths` has that of each word's program."""
+    operation, _, _, number = decode(code)
+    astray = (number % STRIDE != 0) | (number > STRIDE * lengths)
+    return not np.any((operation & BRANCH != 0) & astray)
 
 
 build = MachineCodeProblem

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import InputError, unknown
+from engine.errors import InputError
 from engine.formulas.cases import TARGET, WEIGHT, lay_out
 from engine.formulas.desk import Setup, desk
 from engine.formulas.evaluate import measure, values_on
 from engine.formulas.expression import call, constant, to_tree, variable
 from engine.formulas.lanes import WIDTH
-from engine.formulas.losses import LOSS_CODES, LOSSES, SQUARED, Loss
+from engine.formulas.losses import SQUARED
 from engine.formulas.operators import ADD, MUL, OWN_LOSS
 from engine.formulas.space import Space
 from engine.programs import Programs, from_words
@@ -25,17 +25,6 @@ _ROWS_FOR_COUNTING = 4096
 _ROWS_FOR_DIGITS = 100
 _HUBER_SHARE, _HUBER_SIGMAS = 0.02, 1.345  # of the target's spread; of the typical uncertainty
 _NUDGE = 0.01
-
-
-def _loss_of(space: Space) -> tuple[int, Loss]:
-    name = space.settings.loss
-    if space.own_loss:
-        if space.own_loss.arity != 2:
-            raise InputError(f"your loss {name} must take a prediction and a target")
-        return OWN_LOSS, Loss(name, space.own_loss.value)
-    if name not in LOSS_CODES:
-        raise unknown("loss", name, LOSS_CODES)
-    return LOSS_CODES[name], LOSSES[LOSS_CODES[name]]
 
 
 class Dataset:
@@ -58,7 +47,7 @@ class Dataset:
         ):
             raise InputError("the stored table does not fit its description")
         self.table, self.rows, self.sigma = np.ascontiguousarray(table), rows, sigma
-        code, self.loss = _loss_of(space)
+        self.loss = space.loss
         self.scale = 1.0 if self.loss.total else 1 / rows
         y = self.table[TARGET, :rows]
         largest = max(y.max(), -y.min())
@@ -68,7 +57,7 @@ class Dataset:
             other = y[~self.loss.takes(y)][0]
             raise InputError(f"the loss {self.loss.name} needs {self.loss.needs}, not {other:g}")
 
-        self.setup: Setup = like.setup if like else self._set_up(space, code, y)
+        self.setup: Setup = like.setup if like else self._set_up(space, y)
         # Samples have those weights built in that make the loss a squared one.
         self.sample_setup = self.setup._replace(loss=SQUARED) if self.loss.weights else self.setup
         self.is_squared = self.sample_setup.loss == SQUARED
@@ -76,13 +65,13 @@ class Dataset:
         if not like:
             self._find_scales(y)
 
-    def _set_up(self, space: Space, code: int, y: np.ndarray) -> Setup:
-        if code == SQUARED:
+    def _set_up(self, space: Space, y: np.ndarray) -> Setup:
+        if space.loss_code == SQUARED:
             return space.setup
         spread = 1.48 * np.median(abs(y - np.median(y))) or y.std() or abs(y[0]) or 1.0
         delta = _HUBER_SIGMAS / np.median(self.table[WEIGHT, : self.rows]) if self.sigma else None
         return space.setup._replace(
-            loss=code,
+            loss=space.loss_code,
             delta=float(abs(space.settings.huber_delta) or delta or _HUBER_SHARE * spread),
             nudge=float(_NUDGE * abs(y[y != 0]).min(initial=spread)),
         )

@@ -1,6 +1,5 @@
 """The units of a table's columns: what they tell the search, and what they make of constants."""
 
-import functools
 import math
 from fractions import Fraction
 from typing import Any
@@ -10,7 +9,15 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.formulas.desk import TERM_NODES
-from engine.formulas.expression import Expression, call, constant, operators_in, to_tree, variable
+from engine.formulas.expression import (
+    Expression,
+    call,
+    constant,
+    operators_in,
+    quotient,
+    to_tree,
+    variable,
+)
 from engine.formulas.grammar import MAX_GROUPS
 from engine.formulas.operators import CODES, CUBE, DIV, MUL, PDIV, POW, SQRT, SQUARE
 from engine.formulas.units import units_of_nodes
@@ -152,12 +159,7 @@ def _product(powers: dict[int, Fraction]) -> Expression:
         [raised(column, sign * power) for column, power in powers.items() if sign * power > 0]
         for sign in (1, -1)
     )
-    top, *bottom = (
-        functools.reduce(functools.partial(call, MUL), side)
-        for side in (above or [constant(1)], below)
-        if side
-    )
-    return call(DIV, top, *bottom) if bottom else top
+    return quotient(above, below)
 
 
 def _written(symbols: list[str], powers: list[float]) -> str:

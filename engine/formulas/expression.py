@@ -1,15 +1,15 @@
 """A formula as nested tuples, for the Python code that reads, prints and tidies it."""
 
+import functools
 import struct
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from engine.errors import InputError
 from engine.formulas import nodes
 from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import BINARY, BUILT_IN, CUBE, MARKS, SQUARE, Operator
+from engine.formulas.operators import BINARY, BUILT_IN, CUBE, DIV, MARKS, MUL, SQUARE, Operator
 
 Own = Mapping[int, Operator]  # the user's own operators, by code
 NO_OWN: Own = {}
@@ -39,6 +39,16 @@ def variable(column: int) -> Expression:
 
 def call(code: int, *children: Expression) -> Expression:
     return Expression(code, children)
+
+
+def chained(code: int, parts: Iterable[Expression]) -> Expression:
+    """`(a + b) + c` from a, b and c."""
+    return functools.reduce(functools.partial(call, code), parts)
+
+
+def quotient(above: list[Expression], below: list[Expression]) -> Expression:
+    top = chained(MUL, above or [constant(1)])
+    return call(DIV, top, chained(MUL, below)) if below else top
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
@@ -82,22 +92,6 @@ def from_tree(tree: np.ndarray, own: Own = NO_OWN) -> Expression:
             arity = 1 + (BINARY >> code & 1)
             stack[-arity:] = [Expression(code, tuple(stack[-arity:]), 0, own.get(code))]
     return stack[-1]
-
-
-def check_tree(tree: np.ndarray, columns: int, own: Own = NO_OWN) -> None:
-    """Raises `InputError` unless the words are one formula, with every field right."""
-    try:
-        expression = from_tree(tree, own)
-        sound = np.array_equal(to_tree(expression), tree) and all(
-            node.value < columns
-            if node.code == VARIABLE
-            else node.code == CONSTANT or len(node.children) == node.operator.arity
-            for node in walk(expression)
-        )
-    except (IndexError, KeyError):
-        sound = False
-    if not sound:
-        raise InputError("a stored formula is malformed")
 
 
 def operators_in(expression: Expression) -> int:

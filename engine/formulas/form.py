@@ -68,18 +68,6 @@ class Form:
         for place, columns in enumerate(self.takes.values()):
             grammar["part_takes"][place, columns] = True
 
-    def holds(self, marked: Expression) -> bool:
-        if (
-            to_tree(within_parts(marked, lambda _: constant(1))).tolist()
-            != to_tree(self.blank).tolist()
-        ):
-            return False
-        return all(
-            node.code not in MARKS and (node.code != VARIABLE or node.value in columns)
-            for part, columns in zip(parts_of(marked), self.takes.values(), strict=True)
-            for node in walk(part)
-        )
-
     def mark(self, plain: Expression) -> Expression:
         """A formula that the user wrote, with the marks put in."""
 

@@ -25,8 +25,10 @@ from engine.formulas.operators import (
     CODE_COUNT,
     CODES,
     DIV,
+    MARKS,
     MUL,
     NEG,
+    OPERATORS,
     OTHER_NAMES,
     PDIV,
     POW,
@@ -56,6 +58,7 @@ SEED_VARIABLES = 10  # with more columns than this, a palette gets only some
 _GRAMMAR = np.dtype(
     [
         ("allowed", int),  # bit i is set if operator i may appear
+        ("known", int),  # likewise, for those that a stored formula may have
         ("operator_count", int),
         ("operators", int, (CODE_COUNT,)),
         ("commonness", float, (CODE_COUNT,)),  # running totals, by code
@@ -125,6 +128,8 @@ def make_grammar(settings: Settings, columns: int, own: Own) -> Any:
     grammar = np.zeros(1, _GRAMMAR)[0]
     # A leading minus sign is a subtraction from nothing, or a factor of -1.
     grammar["allowed"] = sum(1 << code for code in codes) | (SUB in codes or MUL in codes) << NEG
+    known = [*range(len(OPERATORS)), *own, *(MARKS if settings.form else ())]
+    grammar["known"] = sum(1 << code for code in known)
     grammar["operator_count"], grammar["operators"][: len(codes)] = len(codes), codes
     grammar["commonness"][codes] = [(BUILT_IN | dict(own))[code].commonness for code in codes]
     grammar["commonness"] = np.cumsum(grammar["commonness"])

@@ -1,7 +1,6 @@
 """Reads formulas, as infix text or s-expressions. Nothing is ever executed."""
 
 import ast
-import functools
 import keyword
 import math
 import re
@@ -17,6 +16,7 @@ from engine.formulas.expression import (
     Expression,
     Own,
     call,
+    chained,
     constant,
     size,
     to_tree,
@@ -169,7 +169,7 @@ class _Reader:
         if len(arguments) == 1 and code in (SUB, DIV):
             return call(NEG, *arguments) if code == SUB else call(DIV, constant(1), *arguments)
         if arguments and code in (ADD, SUB, MUL, DIV):
-            return functools.reduce(functools.partial(call, code), arguments)
+            return chained(code, arguments)
         return _call(head, self.heads[head], arguments)
 
     def _name(self, name: str) -> Expression:

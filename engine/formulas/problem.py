@@ -13,10 +13,12 @@ from engine.formulas.dataset import Dataset
 from engine.formulas.default import SAMPLE_ROWS, DefaultSearch
 from engine.formulas.desk import MAX_FREE
 from engine.formulas.expression import from_tree, size
+from engine.formulas.finish.choose import Chooser
 from engine.formulas.finish.evidence import is_approximation
 from engine.formulas.finish.finisher import Finished, Finisher
 from engine.formulas.grammar import GUESS, SEED_VARIABLES
 from engine.formulas.guided.relevance import column_odds
+from engine.formulas.losses import LOSS_CODES
 from engine.formulas.rate import Scoring, rate
 from engine.formulas.settings import Settings
 from engine.formulas.space import Space
@@ -54,6 +56,7 @@ class FormulaProblem:
         if self.settings.fit:
             self.default = DefaultSearch(self.data, self.grammar, largest)
         self.finisher = Finisher(self.data, space, self.default, self.good_enough)
+        self.chooser = Chooser(self.finisher)
         self._given, self._distinct = data, distinct
         if space.ways:
             for guess in self._fitted_guesses:
@@ -65,7 +68,7 @@ class FormulaProblem:
         named = ("rows", "test_rows", "target", "variables", "weights", "sigma", "classes", "code")
         facts = {name: self._given[name] for name in named if name in self._given}
         facts |= {"loss": self.settings.loss} | self.space.facts
-        if self.settings.loss == "huber" and not self.space.own_loss:
+        if self.space.loss_code == LOSS_CODES["huber"]:
             facts["huber_delta"] = self.data.setup.delta
         if self._distinct < _FEW_ROWS:
             facts["caveat"] = (
@@ -80,7 +83,8 @@ class FormulaProblem:
         guesses = from_words(self.guesses, self.width)
         guesses.info["variation"] = GUESS
         self.confirm(guesses)
-        return [self.finisher.fit_guess(words(guesses, i)) for i in range(len(self.guesses))]
+        trees = [words(guesses, index) for index in range(len(self.guesses))]
+        return [self.finisher.finish(t, self.data.loss_of(t), True, guessed=True) for t in trees]
 
     def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:
         work = generate(children, self.grammar, stream)
@@ -112,7 +116,7 @@ class FormulaProblem:
         return work
 
     def answer(self, hall: Programs) -> Answer:
-        front, best = self.finisher.choose(hall)
+        front, best = self.chooser.choose(hall)
         return Answer([self._row(each) for each in front], best and self._row(best))
 
     def _row(self, formula: Finished) -> dict[str, Any]:

@@ -18,27 +18,27 @@ from engine.formulas.constraints import (
     make_probes,
     make_room_for,
 )
-from engine.formulas.desk import desk
+from engine.formulas.desk import PLAIN, desk
 from engine.formulas.dimensions import Dimensions
 from engine.formulas.expression import (
     Expression,
+    Own,
     call,
-    check_tree,
     constant,
     from_tree,
     size,
     to_tree,
-    walk,
 )
 from engine.formulas.fitted.guess import loosen
 from engine.formulas.form import Form, fold_exponents, parts_of, unmarked, within_parts
 from engine.formulas.grammar import VARIATIONS, make_grammar, printable
-from engine.formulas.losses import LOSS_CODES, LOSSES
-from engine.formulas.nodes import CONSTANT, MAX_NODES
-from engine.formulas.operators import CODE_COUNT, CODES, CUBE, MARKS, POW
+from engine.formulas.losses import LOSS_CODES, LOSSES, Loss
+from engine.formulas.nodes import CONSTANT, MAX_NODES, ROOM
+from engine.formulas.operators import CODE_COUNT, CODES, CUBE, OWN_LOSS, POW, Operator
 from engine.formulas.own import describe_own, own_code, own_operator, setup_for, unknown_operator
 from engine.formulas.parse import read
 from engine.formulas.settings import Settings
+from engine.formulas.soundness import FLAWS, flaw_of
 from engine.formulas.text import infix
 from engine.problem import Code
 from engine.programs import Programs, words
@@ -58,22 +58,11 @@ class Space:
         self.names, theirs = list(self.variables), data.get("code", {})
         if not 0 < len(self.names) <= MAX_COLUMNS:
             raise InputError(f"a formula has from 1 to {MAX_COLUMNS:,} variables")
-        self.own = {}
-        for place, name in enumerate(dict.fromkeys(n for n in settings.operators if n in theirs)):
-            operators = [unknown_operator(name, arity) for arity in (1, 2)]
-            if name in code:
-                operators = [own_operator(name, code[name], str(theirs[name]))]
-            for operator in operators:
-                self.own[own_code(place, operator.arity)] = operator
         self.has_code = all(name in code for name in theirs)
-        own_loss = code.get(settings.loss) if self.has_code else None
-        self.own_loss = own_loss and own_operator(
-            settings.loss, own_loss, str(theirs[settings.loss])
-        )
-        self.setup = setup_for(self.own if self.has_code else {}, self.own_loss)
-        loss = None if settings.loss in theirs else LOSS_CODES.get(settings.loss)
-        self.link = CODES.get(LOSSES[loss].link) if loss is not None else None
-
+        self.own = _own_operators(settings, theirs, code)
+        self.loss_code, self.loss, own_loss = _loss(settings.loss, theirs, code)
+        self.setup = setup_for(self.own, own_loss) if self.has_code else PLAIN
+        self.link = CODES.get(self.loss.link)
         self.max_size = settings.max_size
         # A formula that is about to be trimmed may be over the size limit.
         self.width = MAX_NODES if settings.fit or settings.form else settings.max_size | 1
@@ -142,16 +131,14 @@ class Space:
         breach, cost = inspect(tree, self.finished_grammar, self.probes, desk(self.setup))
         return breach, cost + bool(self.link)
 
+    def has_form(self, tree: np.ndarray) -> bool:
+        """The outer form, if there is one, and no more nodes than a formula can have."""
+        return not flaw_of(tree, self.grammar, ROOM)
+
     def check(self, programs: Programs) -> None:
         for index in range(len(programs.info)):
-            check_tree(tree := words(programs, index), len(self.names), self.own)
-            expression = from_tree(tree)
-            if self.form and not self.form.holds(expression):
-                raise InputError("a stored formula does not have the outer form")
-            if not self.settings.form and any(node.code in MARKS for node in walk(expression)):
-                raise InputError("a stored formula has an outer form, and the run has none")
-            if size(expression) > self.max_size:
-                raise InputError("a stored formula is over the size limit")
+            if flaw := flaw_of(words(programs, index), self.grammar, self.max_size):
+                raise InputError(f"a stored formula {FLAWS[flaw]}")
 
     def parse(self, text: str) -> np.ndarray:
         expression = read(text, self.names, self.own)  # first, so that errors quote it as typed
@@ -160,7 +147,7 @@ class Space:
         expression = fold_exponents(expression) if self.dimensions or self.form else expression
         if expression.code == self.link:
             expression = expression.children[0]
-        if self.form and not self.form.holds(expression := self.form.mark(expression)):
+        if self.form and not self.has_form(to_tree(expression := self.form.mark(expression))):
             raise InputError(f"the guess does not have the form {self.form.text}")
         expression = within_parts(expression, self._permitted)
         if (nodes := size(expression) + bool(self.link)) > self.max_size:
@@ -180,7 +167,9 @@ class Space:
         return node.over([self._permitted(child) for child in node.children])
 
     def text(self, words: np.ndarray) -> str:
-        expression = from_tree(words, self.own)
+        return self._text(from_tree(words, self.own))
+
+    def _text(self, expression: Expression) -> str:
         expression = unmarked(expression) if self.settings.form else expression
         return infix(call(self.link, expression) if self.link else expression, self.names)
 
@@ -188,7 +177,7 @@ class Space:
         """A finished formula's entries in its row of the front, but for the loss."""
         expression = from_tree(tree, self.own)
         row: dict[str, Any] = {
-            "program": self.text(tree),
+            "program": self._text(expression),
             "size": size(expression) + bool(self.link),
         }
         if self.settings.costs:
@@ -201,3 +190,26 @@ class Space:
     @property
     def facts(self) -> dict[str, Any]:
         return {"own_operators": describe_own(self.own)} if self.own else {}
+
+
+def _own_operators(settings: Settings, theirs: Mapping[str, Any], code: Code) -> Own:
+    """Without its code, an operator may take one argument or two."""
+    own = {}
+    for place, name in enumerate(dict.fromkeys(n for n in settings.operators if n in theirs)):
+        operators = [unknown_operator(name, arity) for arity in (1, 2)]
+        if name in code:
+            operators = [own_operator(name, code[name], str(theirs[name]))]
+        own |= {own_code(place, operator.arity): operator for operator in operators}
+    return own
+
+
+def _loss(name: str, theirs: Mapping[str, Any], code: Code) -> tuple[int, Loss, Operator | None]:
+    """Its code and its record, and the user's function if it is that."""
+    if name not in theirs:
+        if name not in LOSS_CODES:
+            raise unknown("loss", name, LOSS_CODES)
+        return LOSS_CODES[name], LOSSES[LOSS_CODES[name]], None
+    function = unknown_operator(name, 2)
+    if name in code and (function := own_operator(name, code[name], str(theirs[name]))).arity != 2:
+        raise InputError(f"your loss {name} must take a prediction and a target")
+    return OWN_LOSS, Loss(name, function.value), function

@@ -12,7 +12,6 @@ from engine.errors import InputError
 from engine.problem import Spec
 from islands.api.clock import Clock
 from islands.api.launch import checked_workers, length_of, observer_for, site_for
-from islands.api.opening import opening_problem_files
 from islands.api.posing import Posed, pose
 from islands.api.resuming import Reopened, carry_on, reopen, require_same
 from islands.api.supervisor import Supervisor
@@ -23,13 +22,11 @@ from islands.archipelago.settings import MAX_ISLANDS, SearchSettings
 from islands.archipelago.topology import troop_roles
 from islands.inputs import limits
 from islands.inputs.pairs import Pairs
-from islands.inputs.settings import DEFAULT_RECIPE
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
 
 
-@opening_problem_files
 def run(
     problem: Any = None,
     *,
@@ -51,7 +48,7 @@ def run(
     epochs: int | None = None,
     stop_at: float | str | None = None,
     seed: int | None = None,
-    recipe: str = DEFAULT_RECIPE,
+    recipe: str | None = None,
     islands: int | None = None,
     workers: int | None = None,
     address: str | None = None,

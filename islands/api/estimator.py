@@ -23,7 +23,7 @@ from islands.inputs.pairs import Pairs, read_pairs
 from islands.inputs.settings import DEFAULT_RECIPE
 from islands.inputs.spellings import spellings
 from islands.inputs.table import Column, Table
-from islands.inputs.units import read_units
+from islands.inputs.units import Units
 from islands.outputs.export import export
 from islands.outputs.formula import Formula
 from islands.outputs.progress import Observer, Printer
@@ -156,7 +156,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         if "y" in pairs and "y" not in spellings(headings):
             pairs[target] = pairs.pop("y")
         listed = [text if name is None else {name: text} for name, text in pairs.items()]
-        found, _ = read_units(listed, headings, range(len(headings)))
+        found, _ = Units(listed, headings).of(range(len(headings)))
         units = dict(zip([*variables, goal], found, strict=True))
         texts = {name: unit["text"] for name in [*used, goal] if (unit := units[name])}
         return {"set": settings | {"units": texts}}

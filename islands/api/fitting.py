@@ -10,7 +10,9 @@ import numpy as np
 from engine.errors import InputError, unknown
 from engine.formulas.cases import TARGET, WEIGHT
 from engine.formulas.dataset import EXACT, LARGEST_TARGET
-from engine.formulas.expression import from_tree
+from engine.formulas.expression import Expression, constant, from_tree
+from engine.formulas.nodes import CONSTANT
+from engine.formulas.operators import NEG
 from engine.formulas.parse import MAX_TEXT, variable_names
 from engine.formulas.text import infix
 from islands.api.clock import Clock
@@ -81,11 +83,18 @@ def fit(
             )
     return Result(
         formula=formula,
-        program=infix(from_tree(model.tree(point.constants)), inputs),
+        program=infix(_signed(from_tree(model.tree(point.constants))), inputs),
         variables=dict(zip(inputs, data["variables"].values(), strict=True)),
         **{name: data[name] for name in ("target", "rows", "weights", "sigma") if name in data},
         **findings,
     )
+
+
+def _signed(node: Expression) -> Expression:
+    """The minus before a constant becomes part of its value."""
+    children = [_signed(child) for child in node.children]
+    is_number = node.code == NEG and children[0].code == CONSTANT
+    return constant(-children[0].value) if is_number else node.over(children)
 
 
 def _sorted_names(text: str, table: Table) -> tuple[dict[str, int], list[str]]:
@@ -136,8 +145,8 @@ def _starts(start: Pairs, constants: Sequence[str]) -> np.ndarray:
 
 def _add_units(findings: dict[str, Any], units: list[str | None] | None) -> None:
     findings["units_agree"] = units is not None
-    for place, constant in enumerate(findings["constants"]):
-        constant["unit"] = units and units[place]
+    for place, entry in enumerate(findings["constants"]):
+        entry["unit"] = units and units[place]
 
 
 def _findings(model: Model, point: Point, data: dict[str, Any]) -> dict[str, Any]:

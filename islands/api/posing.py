@@ -19,13 +19,17 @@ from islands.inputs.fitness import read_fitness
 from islands.inputs.measures import Measures
 from islands.inputs.problem_files import ProblemFile
 from islands.inputs.problems import Source, read_problem
-from islands.inputs.settings import read_config, resolve
+from islands.inputs.python_files import is_python_file
+from islands.inputs.settings import DEFAULT_RECIPE, read_config, resolve
 from islands.inputs.table import Reading
 from islands.inputs.text import read_guess
 
 _SETTINGS = ("operators", "max_size", "loss", "form", *TRENDS, "max_constants")  # with an option
 _WEIGHING = ("weights", "sigma")
 _MEASURES = (*_WEIGHING, "units")  # options that may stand among settings
+# These say how to run and not what the problem is, so a problem file has no say in them.
+_RUNNING = ("time", "epochs", "seed", "islands", "workers", "address", "out", "resume", "progress")
+_NOT_FROM_A_FILE = {"problem", "config", "set", *_RUNNING, *_SETTINGS, *_MEASURES}
 
 
 class Posed(NamedTuple):
@@ -38,22 +42,22 @@ class Posed(NamedTuple):
     arguments: list[str]  # of the command that poses it again
 
 
-def pose(given: SimpleNamespace, seed: int, clock: Clock) -> Posed:
-    """`given` holds every argument of `run`."""
-    preset, chosen = _choices(given)
-    code, guesses = Gatherer(), _several(given.guess)
+def pose(typed: SimpleNamespace, seed: int, clock: Clock) -> Posed:
+    """`typed` holds every argument of `run`."""
+    code, chosen = Gatherer(), _chosen(typed)
     with clock.may_compile():
+        given, preset = _with_problem_file(typed)
         plain = code.settings(_over(preset, chosen))
         named = {name: plain.pop(name, None) for name in _MEASURES}
         measures = Measures(**named, yes_no=plain.get("loss") == "logistic")
         source = _read(given, measures, code, plain.get("loss"), seed)
     plain = plain_constraints(plain, source.data.get("variables", {}))
-    kind_settings, settings = resolve(source.kind, given.recipe, plain)
+    kind_settings, settings = resolve(source.kind, given.recipe or DEFAULT_RECIPE, plain)
     if "table" in source.data:
         from islands.inputs.weights import weigh
 
         weigh(source.data, kind_settings["loss"])
-    texts = [read_guess(guess) for guess in guesses]
+    texts = [read_guess(guess) for guess in _several(given.guess)]
     data = source.data | ({"guesses": texts} if texts else {}) | code.record(source.data)
     spec = Spec(source.kind, data, kind_settings, code.functions)
     with clock.may_compile():
@@ -61,20 +65,29 @@ def pose(given: SimpleNamespace, seed: int, clock: Clock) -> Posed:
             problem = spec.build()
         packed = _pack_guesses(texts, problem)
     chosen |= {name: plain[name] for name in ("costs", *TRENDS) if name in chosen}
-    arguments = _arguments(given, guesses, chosen)
     stop_at = limits.stop_loss(given.stop_at, problem.good_enough)
-    return Posed(source, spec, problem, settings, stop_at, packed, arguments)
+    return Posed(source, spec, problem, settings, stop_at, packed, _arguments(typed, chosen))
 
 
-def _choices(given: SimpleNamespace) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The settings that a problem file holds, and those chosen over them."""
-    file = given.problem if isinstance(given.problem, ProblemFile) else None
-    preset, named = dict(file.settings) if file else {}, dict[str, Any]()
-    for name in (*_SETTINGS, *_MEASURES):
-        if (value := getattr(given, name)) is not None and not (type(value) is tuple and not value):
-            (preset if file and value is file.options.get(name) else named)[name] = value
-    config = read_config(Path(given.config)) if given.config else {}
-    return preset, _over(_over(config, dict(given.set or {})), named)
+def _chosen(typed: SimpleNamespace) -> dict[str, Any]:
+    """The settings in the user's options."""
+    config = read_config(Path(typed.config)) if typed.config else {}
+    named = {name: getattr(typed, name) for name in (*_SETTINGS, *_MEASURES)}
+    named = {name: value for name, value in named.items() if not _is_left_out(value)}
+    return _over(_over(config, dict(typed.set or {})), named)
+
+
+def _with_problem_file(typed: SimpleNamespace) -> tuple[SimpleNamespace, dict[str, Any]]:
+    """The options, with a problem file's for those that were left out, and its settings."""
+    if not (is_python_file(typed.problem) and Path(typed.problem).is_file()):
+        return typed, {}
+    file = ProblemFile(Path(typed.problem), vars(typed).keys() - _NOT_FROM_A_FILE)
+    filled = {name: v for name, v in file.options.items() if _is_left_out(getattr(typed, name))}
+    return SimpleNamespace(**vars(typed) | filled | {"problem": file}), dict(file.settings)
+
+
+def _is_left_out(value: Any) -> bool:
+    return value is None or (isinstance(value, tuple) and not value)
 
 
 def _over(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
@@ -102,15 +115,15 @@ def _read(
     return hold_out(source, given.test, seed, reading)
 
 
-def _arguments(given: SimpleNamespace, guesses: list[str], chosen: dict[str, Any]) -> list[str]:
-    same = "target columns exclude formula test decimal encoding sheet stop_at fitness variables"
-    options = {name: getattr(given, name) for name in same.split()}
-    options |= {"test": "TEST"} if hasattr(given.test, "items") else {}
-    options |= {} if given.stop_at is None else {"stop_at": str(given.stop_at)}
+def _arguments(typed: SimpleNamespace, chosen: dict[str, Any]) -> list[str]:
+    same = "target columns exclude formula test decimal encoding sheet fitness variables recipe"
+    options = {name: getattr(typed, name) for name in same.split()}
+    options |= {"test": "TEST"} if hasattr(typed.test, "items") else {}
+    options |= {} if typed.stop_at is None else {"stop_at": str(typed.stop_at)}
     options |= {name: chosen.get(name) for name in _MEASURES}
+    repeated = [(name, v) for name in ("range", "guess") for v in _several(getattr(typed, name))]
     settings = {name: value for name, value in chosen.items() if name not in _MEASURES}
-    ranges = _several(given.range)
-    return command_arguments(given.problem, options, ranges, guesses, given.recipe, settings)
+    return command_arguments(typed.problem, [*options.items(), *repeated], settings)
 
 
 def _several(given: Any) -> list[str]:

@@ -3,7 +3,7 @@
 import itertools
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from engine.setting import as_text
@@ -12,30 +12,20 @@ from islands.archipelago.state import RunState, Stage
 from islands.inputs.code import STAND_IN, spelt
 from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import read_pairs
-from islands.inputs.problem_files import ProblemFile
-from islands.inputs.settings import DEFAULT_RECIPE
 
 AGAIN = "runs/again"
 
 
 def command_arguments(
-    problem: Any,
-    options: Mapping[str, Any],
-    ranges: list[str],
-    guesses: list[str],
-    recipe: str,
-    settings: Mapping[str, Any],
+    problem: Any, options: Iterable[tuple[str, Any]], settings: Mapping[str, Any]
 ) -> list[str]:
     """A table that came from memory is written as `TABLE`, and a function as `EXERCISE.py`."""
     named = isinstance(problem, str | os.PathLike)
-    carried = problem.options if isinstance(problem, ProblemFile) else {}
     pairs = [
         (name, _units_text(value) if name == "units" else spelt(name, value))
-        for name, value in options.items()
-        if value is not None and value is not carried.get(name)
+        for name, value in options
+        if value is not None
     ]
-    pairs += [("range", text) for text in ranges] + [("guess", text) for text in guesses]
-    pairs += [("recipe", recipe)] * (recipe != DEFAULT_RECIPE)
     pairs += [("set", f"{name}={as_text(spelt(name, value))}") for name, value in settings.items()]
     stand_in = "EXERCISE.py" if callable(problem) else "TABLE"
     arguments = [] if problem is None else [os.fspath(problem) if named else stand_in]

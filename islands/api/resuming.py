@@ -21,7 +21,6 @@ from islands.archipelago.settings import MAX_ISLANDS, SearchSettings
 from islands.archipelago.state import Stage
 from islands.inputs import limits
 from islands.inputs.code import recall
-from islands.inputs.settings import DEFAULT_RECIPE
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
@@ -85,9 +84,7 @@ def _amended(
     new = changed(stored, islands, chosen)
     plan, state = new.checkpoint.plan, new.checkpoint.state
     options = {"islands": None if new is stored else islands, "stop_at": stop_at}
-    change = command_arguments(
-        None, options, [], [], DEFAULT_RECIPE, {} if new is stored else chosen
-    )
+    change = command_arguments(None, options.items(), {} if new is stored else chosen)
     plan.stop_at = limits.stop_loss(stop_at, plan.stop_at)
     if not state.progress.epochs:
         plan.arguments += change

@@ -116,7 +116,7 @@ class Supervisor:
         members = sum(census.members for census in censuses) or 1
         searched = time.perf_counter() - self.began
         return Glance(
-            seconds=self.before.seconds + self.clock.elapsed,
+            seconds=self.before.charged_seconds + self.clock.charged,
             seconds_left=self.plan.time and max(self._time_left(), 0),
             epochs_left=limit and max(limit - progress.epochs, 0),
             generation=max((census.generation for census in censuses), default=0),

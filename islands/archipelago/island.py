@@ -1,16 +1,14 @@
 """One island and its generational loop."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 
-from engine.metered import Metered
 from engine.problem import Problem
-from engine.programs import FAILED, Programs, blank, pack, part, unpack
+from engine.programs import blank, pack, part, unpack
 from islands.archipelago import shelf
+from islands.archipelago.budget import Budget, Scorer, new_budget
 from islands.archipelago.lineage import inherit, select
-from islands.archipelago.meter import Meter
 from islands.archipelago.pool import Pool
 from islands.archipelago.population import Population
 from islands.archipelago.records import read_high, undominated
@@ -18,16 +16,6 @@ from islands.archipelago.rules import NO_SCORE, Bars
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import ID_BITS, IslandState, Mail, Report
 from islands.archipelago.topology import POPULATION, role_of
-
-_WORK_PER_CHILD = 20
-
-
-class Scorer(Protocol):
-    """The problem itself, or something that has it done elsewhere."""
-
-    def score(self, programs: Programs, high: np.ndarray, era: int) -> int: ...
-
-    def confirm(self, programs: Programs) -> int: ...
 
 
 class Island:
@@ -59,59 +47,38 @@ class Island:
     def run_epoch(self, mail: Mail, abandoned: Callable[[], bool] = lambda: False) -> Report | None:
         """Does an epoch's work. An island that abandons one is of no further use."""
         self._open(mail)
-        if isinstance(self.problem, Metered):
-            return self._metered_epoch(self.problem, mail, abandoned)
-        births, work, budget = self.births, 0, self._budget(mail.epoch)
-        while self.pool.midway or (work < budget and not self._is_at_limit()):
+        amount = self._share(mail.epoch)
+        budget = new_budget(self.problem, self.scorer, amount, mail.epoch, abandoned)
+        for opener in budget.openers(self.high):
+            opener.info["id"] = self._first_id(1)
+            self.pool.welcome(opener)
+        while self.pool.midway or (budget.has_more() and not self._is_at_limit()):
             if abandoned():
                 return None
-            work += self._generation(self.pool.brood, self.scorer)
-        return self._report(self.births - births + self._welcome(mail.visitors))
-
-    def _metered_epoch(
-        self, problem: Metered, mail: Mail, abandoned: Callable[[], bool]
-    ) -> Report | None:
-        """Work is calls, and the first epoch is as few as it takes to have an answer."""
-        meter = Meter(self.scorer, self._budget(mail.epoch), abandoned)
-        if not mail.epoch:
-            self._take_opening(problem, meter)
-        while self.pool.midway or (mail.epoch and meter.has_more() and not self._is_at_limit()):
-            if abandoned():
-                return None
-            self._generation(meter.brood(self.pool.brood), meter)
+            self._generation(budget)
         for packed in mail.visitors:
             visitors = unpack(packed, self.problem.width)
-            if not mail.epoch:  # guesses; later visitors bring their scores
-                meter.score(visitors, self.high, self.era, improving=False)
+            budget.score_visitors(visitors, self.high, self.era)
             self.pool.welcome(visitors)
-        return None if abandoned() else self._report(meter.calls)
+        return None if abandoned() else self._report(budget.evaluations)
 
-    def _take_opening(self, problem: Metered, meter: Meter) -> None:
-        for index in range(len(problem.opening.info)):
-            program = part(problem.opening, [index])
-            program.info["id"] = (self.index << ID_BITS) + self.births
-            self.births += 1
-            meter.score(program, self.high, self.era, improving=False)
-            if not program.info["flags"][0] & FAILED or meter.abandoned():
-                self.pool.welcome(program)
-                return
-        raise problem.failure()
-
-    def _generation(self, brood: int, scorer: Scorer | Meter) -> int:
-        """Select, breed, score, admit. Returns the work done."""
+    def _generation(self, budget: Budget) -> None:
+        """Select, breed, score, admit."""
         pool, problem = self.pool, self.problem
-        children, parents = part(self.nursery, slice(brood)), pool.parents
-        work = _WORK_PER_CHILD * len(children.info)
+        children, parents = part(self.nursery, slice(budget.brood(pool.brood))), pool.parents
         if select(parents, children, self.settings.tournament, self.settings.litter, self.stream):
-            work += problem.breed(parents.programs, children, self.stream, self.era)
+            work = problem.breed(parents.programs, children, self.stream, self.era)
         else:
-            work += problem.generate(children, self.stream, self.era)
+            work = problem.generate(children, self.stream, self.era)
+        budget.pay_for_breeding(work, len(children.info))
         children = part(children, slice(pool.unseen(children)))
-        inherit(parents, children, (self.index << ID_BITS) + self.births, pool.pooled)
-        self.births += len(children.info)
-        work += scorer.score(children, self.high, self.era)
+        inherit(parents, children, self._first_id(len(children.info)), pool.pooled)
+        budget.score(children, self.high, self.era)
         pool.admit(children)
-        return work
+
+    def _first_id(self, births: int) -> int:
+        self.births += births
+        return (self.index << ID_BITS) + self.births - births
 
     def _open(self, mail: Mail) -> None:
         if mail.era != self.era:
@@ -122,18 +89,7 @@ class Island:
         shelf.clear(self.records)
         self.pool.begin(mail)
 
-    def _welcome(self, batches: list[bytes]) -> int:
-        """Scores programs from outside the troop, offers them to the pool, and counts them."""
-        count = 0
-        for packed in batches:
-            visitors = unpack(packed, self.problem.width)
-            # With no record to fall short of, each gets the problem's full attention.
-            self.scorer.score(visitors, np.full_like(self.high, NO_SCORE), self.era)
-            self.pool.welcome(visitors)
-            count += len(visitors.info)
-        return count
-
-    def _budget(self, epoch: int) -> float:
+    def _share(self, epoch: int) -> float:
         work, shares = self.settings.epoch_work(epoch), self.settings.work_shares
         if self.settings.scheme != "pools":
             return work

@@ -4,16 +4,15 @@ A part's units are a product of powers of those of the columns and the constants
 operators ask of them is a system of linear equations in the powers.
 """
 
-import functools
 import math
 from typing import Any
 
 import numpy as np
 
 from engine.formulas.dimensions import Dimensions
-from engine.formulas.expression import Expression, call, constant, to_tree, variable, walk
+from engine.formulas.expression import Expression, call, constant, quotient, to_tree, variable, walk
 from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import ALIKE, MUL, POW
+from engine.formulas.operators import ALIKE, POW
 from islands.fitting.model import Model
 
 _TINY = 1e-8
@@ -53,8 +52,7 @@ def _text(powers: np.ndarray, dimensions: Dimensions) -> str:
         for column, power in enumerate(powers)
         if abs(power) > _TINY
     ]
-    product = functools.reduce(functools.partial(call, MUL), factors, constant(1))
-    return dimensions.of_nodes(to_tree(product))[-1]
+    return dimensions.of_nodes(to_tree(quotient(factors, [])))[-1]
 
 
 class _Equations:

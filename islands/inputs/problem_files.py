@@ -35,9 +35,6 @@ class ProblemFile:
                 self.options[key] = str(beside)
         self.settings = anchored(given, path.parent)
 
-    def __fspath__(self) -> str:
-        return os.fspath(self.path)
-
     @property
     def table(self) -> Any:
         """Its columns, or the path of its table from the file's own folder."""

@@ -16,7 +16,7 @@ from islands.inputs.classes import classes_note, with_classes
 from islands.inputs.measures import Measures
 from islands.inputs.roles import Names, Roles, assign, find, listed
 from islands.inputs.table import Column, Table
-from islands.inputs.units import read_units
+from islands.inputs.units import Units
 from islands.inputs.weights import counted_rows, heading_of
 
 MAX_GRID = 10_000_000
@@ -41,9 +41,8 @@ def from_columns(
         table, target, data["classes"] = with_classes(table, target, barred)
         remarks.append(classes_note(target, data["classes"]))
     every = [column.heading for column in table.columns]
-    stated = read_units(measures.units, every, range(len(every)))[0] if measures.units else []
-    with_units = {place for place, unit in enumerate(stated) if unit}
-    roles = assign(table.columns, target, columns, exclude, weights, with_units)
+    units = Units(measures.units, every)
+    roles = assign(table.columns, target, columns, exclude, weights, units.by_place)
     if (count := len(roles.inputs)) > MAX_COLUMNS:
         raise InputError(f"{count:,} input columns are more than the limit of {MAX_COLUMNS:,}")
     used = [table.columns[place] for place in [*roles.inputs, roles.target]]
@@ -55,7 +54,7 @@ def from_columns(
     if weighing:
         data["weights" if measures.sigma is None else "sigma"] = weighing.heading
     if measures.units:
-        data["units"], lines = read_units(measures.units, every, [*roles.inputs, roles.target])
+        data["units"], lines = units.of([*roles.inputs, roles.target])
         remarks += lines
     summary = f"{data['rows']:,} rows; explaining {goal} by {listed(headings)}"
     return data, [summary, *table.notes, *skipped, *_role_notes(roles, data), *remarks]

@@ -169,5 +169,7 @@ def find(table: list[Column], names: Names, numeric: bool = True) -> list[int]:
             name = headings[known[name]]
         places += [place for place, heading in enumerate(headings) if heading == name]
         if numeric and not _has_numbers(table[places[-1]]):
-            raise InputError(f"column {name!r} holds no numbers")
+            is_text = table[places[-1]].values is None
+            hint = "; a yes/no target needs --loss logistic" * is_text
+            raise InputError(f"column {name!r} holds no numbers{hint}")
     return places

@@ -26,35 +26,42 @@ _PRODUCT = re.compile(r"(?:(?:[^\W\d]|[°%‰])\w*+|1(?= ?/)|\*(?!\*)|[/() ])*+"
 Unit = dict[str, Any]
 
 
-def read_units(
-    given: Pairs, headings: Sequence[str], used: Sequence[int]
-) -> tuple[list[Unit | None], list[str]]:
-    """The unit of each used column, None where it is unknown, and lines that say so."""
-    pairs, known = read_pairs("--units", given, HEADINGS), spellings(headings)
-    from_headings = pairs.pop(None, None)
-    units: dict[int, Unit] = {}
-    for name, text in pairs.items():
-        if name not in known:
-            raise InputError(f"in --units: {unknown('column', name, headings)}")
-        try:
-            if text is not None:
-                units[known[name]] = read_unit(str(text))
-        except InputError as error:
-            raise InputError(f"the unit of {name!r}: {error}") from None
-    notes = []
-    for place in used:
-        if from_headings and place not in units and (text := _in_heading(headings[place])):
+class Units:
+    """What the user says of the columns with these headings."""
+
+    def __init__(self, given: Pairs, headings: Sequence[str]) -> None:
+        self.headings = headings
+        self.by_place: dict[int, Unit] = {}
+        self.unread: dict[int, str] = {}  # why a heading gave no unit
+        pairs = read_pairs("--units", given, HEADINGS)
+        from_headings, known = pairs.pop(None, None), spellings(headings) if pairs else {}
+        for name, text in pairs.items():
+            if name not in known:
+                raise InputError(f"in --units: {unknown('column', name, headings)}")
             try:
-                units[place] = read_unit(text)
+                if text is not None:
+                    self.by_place[known[name]] = read_unit(str(text))
             except InputError as error:
-                notes.append(f"No unit is taken from the heading {headings[place]}: {error}")
-    if not (stated := [place for place in used if place in units]):
-        raise InputError(". ".join(["--units gives a unit to none of the columns in use", *notes]))
-    shown = [f"{without_units(headings[p])} in {units[p]['text'] or 1}" for p in stated]
-    notes.append(f"Units: {listed(shown)}")
-    if free := [headings[place] for place in used if place not in units]:
-        notes.append(f"With no unit given, and so free to have any: {listed(free)}")
-    return [units.get(place) for place in used], notes
+                raise InputError(f"the unit of {name!r}: {error}") from None
+        for place, heading in enumerate(headings if from_headings else ()):
+            if place not in self.by_place and (text := _in_heading(heading)):
+                try:
+                    self.by_place[place] = read_unit(text)
+                except InputError as error:
+                    self.unread[place] = f"No unit is taken from the heading {heading}: {error}"
+
+    def of(self, used: Sequence[int]) -> tuple[list[Unit | None], list[str]]:
+        """The unit of each used column, None where it is unknown, and lines that say so."""
+        units, headings = self.by_place, self.headings
+        notes = [self.unread[place] for place in used if place in self.unread]
+        if not (stated := [place for place in used if place in units]):
+            refusal = "--units gives a unit to none of the columns in use"
+            raise InputError(". ".join([refusal, *notes]))
+        shown = [f"{without_units(headings[p])} in {units[p]['text'] or 1}" for p in stated]
+        notes.append(f"Units: {listed(shown)}")
+        if free := [headings[place] for place in used if place not in units]:
+            notes.append(f"With no unit given, and so free to have any: {listed(free)}")
+        return [units.get(place) for place in used], notes
 
 
 def _in_heading(heading: str) -> str:

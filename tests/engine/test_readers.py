@@ -5,10 +5,11 @@ import numpy as np
 from engine.assembly import listing
 from engine.assembly.instructions import INSTRUCTIONS, is_instruction
 from engine.errors import InputError
-from engine.formulas.expression import check_tree, from_tree, to_tree
+from engine.formulas.expression import from_tree, to_tree
 from engine.formulas.fitted.guess import loosen
 from engine.formulas.parse import parse
 from engine.formulas.text import infix
+from tests.engine.formulas.naive import is_sound
 from tests.fuzzing import mutate_text, seeds
 
 ODD = [*"\0\t\r\n\x0c\x1b\x85\xa0\ufeff\u2028\udc80٣²ßθ−'\"\\", "9" * 30, "9" * 5000, "a" * 5000]
@@ -47,11 +48,11 @@ def test_the_formula_reader():
 
     def read(text):
         tree = parse(text, NAMES)
-        check_tree(to_tree(loosen(text, NAMES, {})), len(NAMES))
+        assert is_sound(to_tree(loosen(text, NAMES, {})), len(NAMES))
         return tree
 
     def verify(tree):
-        check_tree(tree, len(NAMES))
+        assert is_sound(tree, len(NAMES))
         printed = infix(from_tree(tree), NAMES)
         assert infix(from_tree(parse(printed, NAMES)), NAMES) == printed
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from engine.formulas.default import FINAL_ROWS, DefaultSearch
 from engine.formulas.desk import SIDE
-from engine.formulas.fitted.improve import free_places, refit
 from engine.formulas.fitted.reweight import working_rows
+from engine.formulas.fitted.single import free_places, refit
 
 _FEW_CONSTANTS = 4  # fewer cannot approximate anything to twelve digits
 _SHARP = 1e-3  # the relative error of a constant that exact data have fixed
@@ -74,8 +74,7 @@ def is_approximation(tree: np.ndarray, search: DefaultSearch) -> bool:
 
     Exact data fix every constant of the true law to many digits, but not those of such a series.
     """
-    places = np.empty(SIDE, np.int64)
-    if not _FEW_CONSTANTS <= (count := free_places(tree, places)) < SIDE:
+    if not _FEW_CONSTANTS <= len(places := free_places(tree)) < SIDE:
         return False
-    fit = Evidence(search, FINAL_ROWS).fit(tree.copy(), places[:count])
+    fit = Evidence(search, FINAL_ROWS).fit(tree.copy(), places)
     return bool(np.any(np.array(fit.errors) > _SHARP * np.abs(fit.values)))

@@ -1,4 +1,4 @@
-"""Finishes each formula of the hall of fame, and recommends one."""
+"""Finishes one formula: simplifies it, snaps its constants and writes it as a person would."""
 
 import functools
 import itertools
@@ -9,27 +9,25 @@ import numpy as np
 
 from engine.formulas.dataset import Dataset
 from engine.formulas.default import FINAL_ROWS, DefaultSearch
-from engine.formulas.desk import SIDE, desk
-from engine.formulas.expression import Expression, from_tree, size, to_tree
+from engine.formulas.desk import SIDE
+from engine.formulas.expression import from_tree, size, to_tree
 from engine.formulas.finish.constants import Estimates, estimates_of, list_constants
 from engine.formulas.finish.evidence import Evidence
 from engine.formulas.finish.rewrite import expand, regroupings, round_units, unprotect
 from engine.formulas.finish.snap import Exact, snap
 from engine.formulas.finish.spell import spell
-from engine.formulas.fitted.improve import appraise, free_places, tidy
 from engine.formulas.fitted.poles import POLE_PENALTY
+from engine.formulas.fitted.single import appraise, free_places, simplified
 from engine.formulas.form import within_parts
-from engine.formulas.grammar import GUESS
 from engine.formulas.nodes import MAX_NODES
 from engine.formulas.operators import DIV, PDIV, SQRT, SQUARE
 from engine.formulas.space import Space
-from engine.programs import Programs, words
 
 # A polynomial is multiplied out unless that makes it more than so many times as large.
 _EXPANSION = 2
 _MOST_REGROUPINGS = 100
 _CREDIBLE = 2.0  # chi-squared for each row
-_MOST_ROWS = 2**20  # on which the recommended formula is fitted, with extra care
+_MOST_ROWS = 2**20  # on which a formula is fitted thoroughly
 
 
 class Finished(NamedTuple):
@@ -58,64 +56,18 @@ class Finisher:
         self.data, self.default, self.good_enough = data, default, good_enough
         self.space, self.grammar = space, space.finished_grammar
         self.allowed = int(self.grammar["allowed"])
-        self._done: dict[tuple[bytes, int], Finished] = {}
         self._measured = b"", math.nan
 
-    def choose(self, hall: Programs) -> tuple[list[Finished], Finished | None]:
-        """The front, and the formula on it that we recommend."""
-        earlier, self._done = self._done, {}
-
-        def finished(index: int, rows: int) -> Finished:
-            tree, info = words(hall, index), hall.info[index]
-            key = tree.tobytes(), rows
-            self._done[key] = earlier.get(key) or self._finish(
-                tree, float(info["loss"]), rows, guessed=info["variation"] == GUESS
-            )
-            return self._done[key]
-
-        formulas = [finished(index, FINAL_ROWS) for index in range(len(hall.info))]
-        if not formulas:
-            return [], None
-        best = self._recommend(formulas)
-        if self.default and best.loss > self.data.exact:
-            index = next(index for index, formula in enumerate(formulas) if formula is best)
-            formulas[index] = finished(index, _MOST_ROWS)
-            best = self._recommend(formulas)
-        return self._front(formulas, best), best
-
-    def fit_guess(self, guess: np.ndarray) -> Finished:
-        return self._finish(guess, self.data.loss_of(guess), _MOST_ROWS, guessed=True)
-
-    def _front(self, formulas: list[Finished], best: Finished) -> list[Finished]:
-        """The best of each size that beats all smaller ones by more than rounding.
-
-        A less likely formula that is no larger never displaces the recommended one.
-        """
-        front: list[Finished] = []
-        rivals = [
-            f for f in formulas if f.size > best.size or (f.size < best.size and f.loss > best.loss)
-        ]
-        for formula in sorted([best, *rivals], key=lambda formula: (formula.size, formula.loss)):
-            bar = front[-1].loss * (1 - 1e-9) - self.data.rounding if front else math.inf
-            if formula is best or formula.loss < bar:
-                front.append(formula)
-        return front
-
-    def _recommend(self, formulas: list[Finished]) -> Finished:
-        """The smallest that solves it; failing that, the shortest description of the data."""
-        if solving := [formula for formula in formulas if formula.loss <= self.good_enough]:
-            return min(solving, key=lambda formula: (formula.cost, formula.description))
-        return min(formulas, key=lambda formula: (formula.description, formula.size))
-
-    def _finish(self, evolved: np.ndarray, loss: float, rows: int, guessed: bool) -> Finished:
+    def finish(self, evolved: np.ndarray, loss: float, thorough: bool, guessed: bool) -> Finished:
         """The tidiest form that is within the search space and as good as the evolved one."""
         tolerated = loss * (1 + 1e-9) + self.data.rounding
-        tree, places = self._simplest(evolved, tolerated)
-        if not guessed and (loss <= self.data.exact or rows > FINAL_ROWS):
-            tree, places = self._regrouped(tree, places, tolerated)
-        rounded = _Rounded(tree, {}, [], 0.0, 0, tolerated)
+        tree = self._simplest(evolved, tolerated)
+        if not guessed and (loss <= self.data.exact or thorough):
+            tree = self._regrouped(tree, tolerated)
+        places, rounded = free_places(tree), _Rounded(tree, {}, [], 0.0, 0, tolerated)
         if self.default and len(places) < SIDE and loss < math.inf:
-            rounded = self._round(tree, places, Evidence(self.default, rows), loss, guessed)
+            evidence = Evidence(self.default, _MOST_ROWS if thorough else FINAL_ROWS)
+            rounded = self._round(tree, places, evidence, loss, guessed)
         tree, estimates = rounded.tree, rounded.estimates
         form = self._spelt(tree, rounded.exact, rounded.tolerated)
         if form is None:
@@ -142,7 +94,7 @@ class Finisher:
         # The user's own model is to be fitted, not rounded, unless it is exact.
         for plain in (guessed and inexact, True):
             snapped = snap(tree.copy(), places, evidence, plain, fancy)
-            for tidy_tree in (self._simplify(from_tree(snapped.tree))[0], snapped.tree):
+            for tidy_tree in (self._simplify(snapped.tree), snapped.tree):
                 if self._will_do(tidy_tree, tolerated):
                     estimates = estimates_of(snapped, evidence, inexact and not guessed)
                     return _Rounded(
@@ -181,40 +133,26 @@ class Finisher:
             return shape + rows / 2 * (loss - 1 - math.log(self.data.baseline))
         return shape + rows / self.data.power * math.log(noise / self.data.baseline) - free / 2
 
-    def _simplest(self, evolved: np.ndarray, tolerated: float) -> tuple[np.ndarray, np.ndarray]:
-        expression = from_tree(evolved)
+    def _simplest(self, evolved: np.ndarray, tolerated: float) -> np.ndarray:
+        tree = evolved
         if self.allowed >> PDIV & 1:
-            expression = unprotect(expression, self.data.table, self.data.setup)
-        tree, places = self._simplify(expression)
-        expanded = within_parts(from_tree(tree), lambda part: expand(part) or part)
-        if expanded != from_tree(tree) and len(to_tree(expanded)) <= MAX_NODES:
-            longer, its_places = self._simplify(expanded)
+            tree = to_tree(unprotect(from_tree(tree), self.data.table, self.data.setup))
+        shape = from_tree(tree := self._simplify(tree))
+        expanded = within_parts(shape, lambda part: expand(part) or part)
+        if expanded != shape and len(longer := to_tree(expanded)) <= MAX_NODES:
+            longer = self._simplify(longer)
             if len(longer) <= _EXPANSION * len(tree) and self._will_do(longer, tolerated):
-                return longer, its_places
-        if self.space.inspect(tree)[0]:
-            return self._as_it_is(evolved)
-        return tree, places
+                return longer
+        return evolved.copy() if self.space.inspect(tree)[0] else tree
 
-    def _regrouped(
-        self, tree: np.ndarray, places: np.ndarray, tolerated: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        form = self.space.form
-        for other in itertools.islice(regroupings(from_tree(tree)), _MOST_REGROUPINGS):
-            if len(to_tree(other)) <= MAX_NODES and (not form or form.holds(other)):
-                smaller, its_places = self._simplify(
-                    within_parts(from_tree(self._simplify(other)[0]), round_units)
-                )
-                if len(smaller) < len(tree) and self._will_do(smaller, tolerated):
-                    return self._regrouped(smaller, its_places, tolerated)
-        return tree, places
+    def _regrouped(self, tree: np.ndarray, tolerated: float) -> np.ndarray:
+        others = itertools.islice(regroupings(from_tree(tree)), _MOST_REGROUPINGS)
+        for other in filter(self.space.has_form, map(to_tree, others)):
+            simple = from_tree(self._simplify(other))
+            smaller = self._simplify(to_tree(within_parts(simple, round_units)))
+            if len(smaller) < len(tree) and self._will_do(smaller, tolerated):
+                return self._regrouped(smaller, tolerated)
+        return tree
 
-    def _simplify(self, expression: Expression) -> tuple[np.ndarray, np.ndarray]:
-        tree, table = to_tree(expression), self.data.table
-        buffer = np.resize(tree, MAX_NODES)
-        length = tidy(buffer, len(tree), self.grammar, table, desk(self.data.setup))
-        return self._as_it_is(buffer[:length])
-
-    def _as_it_is(self, tree: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A tree, and the places of its free constants."""
-        places = np.empty(SIDE, np.int64)
-        return tree.copy(), places[: free_places(tree, places)]
+    def _simplify(self, tree: np.ndarray) -> np.ndarray:
+        return simplified(tree, self.grammar, self.data.setup)

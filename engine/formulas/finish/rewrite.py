@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.formulas.desk import Setup
 from engine.formulas.evaluate import values_on
-from engine.formulas.expression import Expression, call, constant, to_tree, walk
+from engine.formulas.expression import Expression, call, chained, constant, to_tree, walk
 from engine.formulas.nodes import CONSTANT, VARIABLE
 from engine.formulas.operators import ADD, CODES, DIV, EXP, MUL, NEG, PDIV, POW, SQRT, SQUARE, SUB
 
@@ -34,10 +34,10 @@ def expand(expression: Expression) -> Expression | None:
         return None
     (x,) = variables
     terms = [
-        functools.reduce(functools.partial(call, MUL), [x] * power, constant(coefficient))
+        chained(MUL, [constant(coefficient), *[x] * power])
         for power, coefficient in enumerate(coefficients)
     ]
-    return functools.reduce(functools.partial(call, ADD), terms)
+    return chained(ADD, terms)
 
 
 def _coefficients(expression: Expression) -> np.ndarray | None:

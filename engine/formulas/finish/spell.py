@@ -1,9 +1,8 @@
 """Writes a simplified formula as a person would: `3*x**2/4`, not `0.75*(x**2)`."""
 
-import functools
 import math
 
-from engine.formulas.expression import Expression, call, constant
+from engine.formulas.expression import Expression, call, constant, quotient
 from engine.formulas.finish.snap import Exact
 from engine.formulas.nodes import CONSTANT
 from engine.formulas.operators import DIV, MUL, NEG, POW, SQRT, SQUARE
@@ -33,7 +32,7 @@ def spell(expression: Expression, exact: dict[float, Exact]) -> Expression:
     if coefficient < 0:
         plain = above[0].code == CONSTANT and above[0] != _PI
         above[0] = constant(-above[0].value) if plain else call(NEG, above[0])
-    return _quotient(above, below)
+    return quotient(above, below)
 
 
 def _flatten(expression: Expression, above: Factors, below: Factors) -> None:
@@ -58,14 +57,7 @@ def _spell_number(size: float, exact: dict[float, Exact]) -> tuple[Factors, Fact
     if form.root == 1:
         return top, bottom
     return (
-        ([call(SQRT, _quotient(top, bottom))], [])
+        ([call(SQRT, quotient(top, bottom))], [])
         if top
-        else ([], [call(SQRT, _quotient(bottom, []))])
+        else ([], [call(SQRT, quotient(bottom, []))])
     )
-
-
-def _quotient(above: Factors, below: Factors) -> Expression:
-    top, *bottom = (
-        functools.reduce(functools.partial(call, MUL), side) for side in (above, below) if side
-    )
-    return call(DIV, top, *bottom) if bottom else top

@@ -15,7 +15,7 @@ from engine.formulas.fitness.judge import Judge
 from engine.formulas.fitness.merit import loss_to_score, recommend, score_of, size_and_niche
 from engine.formulas.fitness.settings import Settings
 from engine.formulas.fitness.sprout import sprout
-from engine.formulas.fitness.trial import Trial, simplified
+from engine.formulas.fitness.trial import Trial, tunable
 from engine.formulas.grammar import GRAFT, GUESS, LOOSEN, SUM
 from engine.formulas.space import Space
 from engine.problem import FITNESS, Answer, Code, level_of
@@ -74,7 +74,7 @@ class FitnessProblem:
         for _ in range(_MOST_DRAWN // _OPENING):
             self.generate(fresh, stream, 0)
             fresh.info["mother"] = fresh.info["father"] = fresh.info["parent_score"] = NOBODY
-            trees = [simplified(words(fresh, i), self.space).tree for i in range(_OPENING)]
+            trees = [tunable(words(fresh, i), self.space).tree for i in range(_OPENING)]
             found.append(part(fresh, np.array([not self.space.inspect(t)[0] for t in trees])))
             if sum(len(batch.info) for batch in found) > _OPENING / 2:
                 break
@@ -83,7 +83,7 @@ class FitnessProblem:
         return opening
 
     def failure(self) -> InputError:
-        first = simplified(words(self.opening, 0), self.space).tree
+        first = tunable(words(self.opening, 0), self.space).tree
         return InputError(
             f"your fitness failed on each of the first {len(self.opening.info)} candidates."
             f" For {self.text(first)} {self.judge.why_it_lost(first)}"

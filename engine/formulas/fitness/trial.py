@@ -6,18 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.formulas.cases import lay_out
-from engine.formulas.desk import MAX_FREE, SIDE, desk
+from engine.formulas.desk import MAX_FREE
 from engine.formulas.expression import from_tree, to_tree
 from engine.formulas.finish.spell import spell
 from engine.formulas.fitness.sprout import with_coefficients
 from engine.formulas.fitness.tune import Tuner, calls_per_round
-from engine.formulas.fitted.improve import free_places, tidy
+from engine.formulas.fitted.single import free_places, simplified
 from engine.formulas.form import within_parts
 from engine.formulas.nodes import MAX_NODES, ROOM
 from engine.formulas.space import Space
 
-_NO_CASES = lay_out([], np.zeros(1))  # constants are folded on any table
 _MOST_ROUNDS = 12
 _FIRST_PROBES = (0.01, 0.3)  # fine ones suit a smooth loss, and coarse ones a loss with steps
 _MOST_DIGITS = 5
@@ -37,7 +35,7 @@ class Trial:
     ) -> None:
         self.space, self._loss_of, self.enough = space, loss_of, enough
         self.calls = 0
-        self.tree, self.free = simplified(tree, space)
+        self.tree, self.free = tunable(tree, space)
         self.loss = self._call(self.tree)
 
     def tune(self, allowance: int, bar: float, loosely: bool) -> None:
@@ -77,22 +75,20 @@ class Trial:
     def _loosened(self) -> Tunable:
         out = np.empty(ROOM, np.int64)
         if length := with_coefficients(self.tree, self.space.grammar, out):
-            loose = simplified(out[:length], self.space)
+            loose = tunable(out[:length], self.space)
             if not self.space.inspect(loose.tree)[0]:
                 return loose
         return Tunable(self.tree, self.free)
 
     def _spelt(self, tree: np.ndarray) -> np.ndarray:
-        simple = simplified(tree, self.space).tree
+        simple = tunable(tree, self.space).tree
         spelt = to_tree(within_parts(from_tree(simple), lambda part: spell(part, {})))
         return simple if len(spelt) > MAX_NODES or self.space.inspect(spelt)[0] else spelt
 
 
-def simplified(tree: np.ndarray, space: Space) -> Tunable:
-    buffer, places = np.empty(ROOM, np.int64), np.empty(SIDE, np.int64)
-    buffer[: len(tree)] = tree
-    simple = buffer[: tidy(buffer, len(tree), space.grammar, _NO_CASES, desk(space.setup))]
-    return Tunable(simple, places[: min(free_places(simple, places), MAX_FREE)])
+def tunable(tree: np.ndarray, space: Space) -> Tunable:
+    simple = simplified(tree, space.grammar, space.setup)
+    return Tunable(simple, free_places(simple)[:MAX_FREE])
 
 
 def _with_values(tree: np.ndarray, places: np.ndarray, values: Any) -> np.ndarray:

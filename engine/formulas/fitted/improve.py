@@ -7,13 +7,12 @@ import numpy as np
 
 from engine.formulas.algebra.simplify import simplify
 from engine.formulas.constraints import TOO_MANY_CONSTANTS, breach_of, constants_with_units
-from engine.formulas.description import shape_cost
-from engine.formulas.desk import SIDE, Desk
+from engine.formulas.desk import MAX_FREE, SIDE, Desk
 from engine.formulas.evaluate import total_error
 from engine.formulas.fitted.constants import SLACK, add_coefficients, find_free
 from engine.formulas.fitted.fit import fit
 from engine.formulas.fitted.poles import POLE_PENALTY, has_pole
-from engine.formulas.fitted.trim import sensitivities, trim
+from engine.formulas.fitted.trim import trim
 from engine.formulas.grammar import GUESS, Grammar, allows, is_legal
 from engine.formulas.nodes import (
     MAX_NODES,
@@ -29,7 +28,7 @@ from engine.formulas.operators import ADD, MUL
 from engine.formulas.rate import Scoring, score_of
 from engine.formulas.units import INCONSISTENT, are_same, infer
 from engine.intrinsics import scratch
-from engine.kernels import Floats, FloatTable, FrozenTable, Ints, helper, kernel
+from engine.kernels import Floats, FrozenTable, Ints, helper, kernel
 from engine.programs import NOBODY, Programs, copy_words
 
 
@@ -100,11 +99,9 @@ def _refine(
 
 
 @helper
-def _fit_as_it_is(
-    tree: Tree, grammar: Grammar, table: FrozenTable, steps: int, gain: float, desk: Desk
-) -> None:
+def _fit_as_it_is(tree: Tree, table: FrozenTable, steps: int, gain: float, desk: Desk) -> None:
     places = scratch(SIDE, np.int64)
-    fit(tree, places, min(find_free(tree, places), grammar.max_free), table, steps, gain, desk)
+    fit(tree, places, min(find_free(tree, places), MAX_FREE), table, steps, gain, desk)
 
 
 @helper
@@ -128,22 +125,18 @@ def _refine_lawfully(
         if breach_of(given, grammar):
             return length
         length = copy_words(given, 0, len(given), out, 0)
-    _fit_as_it_is(out[:length], grammar, table, effort.steps, effort.gain, desk)
+    _fit_as_it_is(out[:length], table, effort.steps, effort.gain, desk)
     return length
 
 
 @helper
 def _keep(tree: Tree, loss: float, grammar: Grammar, programs: Programs, index: int) -> None:
-    """One that breaks a limit is replaced by the least formula, and loses."""
+    """One that breaks a limit loses. Unless it is a guess, the least formula takes its place."""
     info, code = programs.info[index], programs.code[index]
     places = scratch(SIDE, np.int64)
-    if is_legal(tree, grammar) and find_free(tree, places) <= grammar.max_free:
-        info.length, info.loss = copy_words(tree, 0, len(tree), code, 0), loss
-    else:
-        info.length, info.loss = (
-            copy_words(grammar.blank, 0, grammar.blank_length, code, 0),
-            math.inf,
-        )
+    lawful = is_legal(tree, grammar) and find_free(tree, places) <= grammar.max_free
+    kept = tree if lawful or info.variation == GUESS else grammar.blank[: grammar.blank_length]
+    info.length, info.loss = copy_words(kept, 0, len(kept), code, 0), loss if lawful else math.inf
 
 
 @kernel
@@ -165,7 +158,7 @@ def improve(
         info, code = programs.info[index], programs.code[index]
         if info.variation == GUESS:
             length = copy_words(code, 0, info.length, tree, 0)
-            _fit_as_it_is(tree[:length], grammar, sample, _GUESS_STEPS, _GUESS_GAIN, desk)
+            _fit_as_it_is(tree[:length], sample, _GUESS_STEPS, _GUESS_GAIN, desk)
         else:
             length = _refine_lawfully(code[: info.length], True, screen, quick, grammar, tree, desk)
         error, size = total_error(tree[:length], sample, desk), size_of(tree[:length])
@@ -195,34 +188,8 @@ def polish(
             push_constant(given, 0, 0.0)  # set free, so that the front starts with the mean
         if programs.info[index].variation == GUESS:
             length = copy_words(given, 0, len(given), tree, 0)
-            _fit_as_it_is(tree[:length], grammar, table, _GUESS_STEPS, _GUESS_GAIN, desk)
+            _fit_as_it_is(tree[:length], table, _GUESS_STEPS, _GUESS_GAIN, desk)
         else:
             length = _refine_lawfully(given, False, table, effort, grammar, tree, desk)
         _keep(tree[:length], 0.0, grammar, programs, index)
     return desk.spent
-
-
-@kernel
-def appraise(tree: Tree, grammar: Grammar, table: FrozenTable, desk: Desk) -> tuple[float, bool]:
-    """The cost of its shape, and whether it has a pole."""
-    return shape_cost(tree, grammar), has_pole(tree, table, desk)
-
-
-@kernel
-def refit(
-    tree: Tree, places: Ints, table: FrozenTable, effort: Effort, spread: FloatTable, desk: Desk
-) -> float:
-    """Fits the constants at `places`, writes their `sensitivities`, and returns the error."""
-    error = fit(tree, places, len(places), table, effort.steps, effort.gain, desk)
-    sensitivities(tree, places, len(places), table, spread, desk)
-    return error
-
-
-@kernel
-def tidy(buffer: Ints, length: int, grammar: Grammar, table: FrozenTable, desk: Desk) -> int:
-    return simplify(buffer, length, grammar, table, desk)
-
-
-@kernel
-def free_places(tree: Tree, places: Ints) -> int:
-    return find_free(tree, places)

@@ -24,6 +24,7 @@ _LONGEST_HEAD, _FEWEST_HEAD_LINES = 1 << 19, 20
 _DETECTED_BYTES = 1 << 16
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932".split()
 _SEPARATORS = "\t;|,"
+_NUMBERS = re.compile(rb"[-+\d.,;|\s]{12,}")
 _COMMENT = re.compile(r"\s*(?:[#%]+|//)\s*")
 
 
@@ -33,6 +34,8 @@ def read_text(file: IO[bytes], reading: Reading) -> Table:
     splitter = Splitter(head, reading)
     rows = splitter.rows(head, 1)
     body = Body(find_layout(rows, splitter.headings), rows, reading)
+    if not (reading.encoding or head.isascii() or text.encoding.startswith("utf")):
+        body.notes.append(f"Reading the text as {text.encoding}; --encoding chooses another")
     block = _whole_rows(text, text.read(_LONG))
     first = next(row for row in rows if row.line == body.layout.first_line)
     if len(block) >= _LONG and add_file(file.name, first, splitter.separator, body):
@@ -48,9 +51,10 @@ def read_text(file: IO[bytes], reading: Reading) -> Table:
     return body.finish()
 
 
-def _decoded(file: IO[bytes], encoding: str | None) -> IO[str]:
+def _decoded(file: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
     start = file.read(_DETECTED_BYTES)
-    encoding = encoding or chardet.detect(start, include_encodings=_ENCODINGS)["encoding"]
+    words_only = _NUMBERS.sub(b"\n", start)  # or they would drown what the headings tell
+    encoding = encoding or chardet.detect(words_only, include_encodings=_ENCODINGS)["encoding"]
     if not encoding and b"\0" in start:
         raise InputError("it is not text, a workbook, a NumPy array or Parquet")
     file.seek(0)
@@ -125,13 +129,13 @@ class Splitter:
     def headings(self, row: Row, width: int) -> list[Cell]:
         """A header, above all one in a comment, is not always separated like its table."""
         named = [cell for cell in row.cells if cell != ""]
+        line, below = self.lines[row.line], self.lines.get(row.line + 1, "")
+        if line[:1] == below[:1] == '"' and len(row.cells) == width - 1 > 1:
+            if self.separator == ALIGNED or below.startswith('"1"'):
+                return ["", *row.cells]  # R quotes its row names, and leaves out their heading
         if self.separator != ALIGNED and not row.comment:
             return named if len(row.cells) > len(named) == width else row.cells
-        line, below = self.lines[row.line], self.lines.get(row.line + 1, "")
-        if self.separator == ALIGNED:
-            if line[:1] == below[:1] == '"' and len(row.cells) == width - 1 > 1:
-                return ["", *row.cells]  # R quotes its row names, and leaves out their heading
-        elif self.separator in below and self.separator not in line:
+        if self.separator != ALIGNED and self.separator in below and self.separator not in line:
             if not any(map(is_number, _split(below, self.separator))):
                 return []  # a remark above the real header
         if row.comment:

@@ -187,6 +187,12 @@ def _line_up(headings: list[Cell], cases: list[Row], width: int) -> list[Cell]:
     """R leaves out the heading of its row names."""
     if len(headings) == width - 1 and cases[0].cells[-1] != "":
         labels = [row.cells[0] for row in cases]
-        if all(map(is_text, labels)) or labels == [str(n + 1) for n in range(len(labels))]:
-            return ["", *headings] if width > 2 else headings
+        counted = labels == [str(n + 1) for n in range(len(labels))]
+        if width > 2 and (counted or all(map(is_text, labels))):
+            if is_text(cases[0].cells[-1]):
+                raise InputError(
+                    f"there are {width - 1} headings for {width} columns, and either the first"
+                    " or the last may be the one without; give it a heading"
+                )
+            return ["", *headings]
     return headings

@@ -65,9 +65,11 @@ def _program_parts(result: Result, row: Result, stored: Stored, records: list) -
         from islands.outputs.report import formulas
 
         return {"formula": formulas.parts(result, row, stored, records)}
-    from islands.outputs.report import machine
+    if "cycles" in row:
+        from islands.outputs.report import machine
 
-    return {"machine": machine.parts(row, stored)}
+        return {"machine": machine.parts(row, stored)}
+    return {}
 
 
 def _template() -> jinja2.Template:

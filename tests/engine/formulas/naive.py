@@ -4,10 +4,12 @@ import numpy as np
 
 from engine.formulas.cases import lay_out
 from engine.formulas.expression import call, constant, variable
-from engine.formulas.nodes import CONSTANT, VARIABLE
+from engine.formulas.grammar import make_grammar
+from engine.formulas.nodes import CONSTANT, ROOM, VARIABLE
 from engine.formulas.operators import CODES, OPERATORS
 from engine.formulas.problem import build
 from engine.formulas.settings import Settings
+from engine.formulas.soundness import flaw_of
 from islands.inputs.settings import resolve
 from tests.support import BEYOND_NUMPY
 
@@ -64,3 +66,7 @@ def problem_for(inputs, target, recipe="pools", **settings):
     data = {"table": lay_out(inputs, target), "rows": len(target), "target": "t"}
     own, _ = resolve("formulas", recipe, settings)
     return build(data | {"variables": dict(zip(names, names, strict=True))}, Settings(**own), {})
+
+
+def is_sound(tree, columns):
+    return not flaw_of(tree, make_grammar(Settings(), columns, {}), ROOM)

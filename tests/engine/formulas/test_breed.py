@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from engine.chance import spawn
-from engine.formulas.expression import check_tree, from_tree, size, walk
+from engine.formulas.expression import from_tree, size, walk
 from engine.formulas.fitted.poles import POLE_PENALTY
 from engine.formulas.grammar import VARIATIONS
 from engine.formulas.nodes import CONSTANT, VARIABLE
@@ -22,7 +22,7 @@ def problem_with(recipe="classic", only=None, **settings):
 
 def expressions(programs):
     for index in range(len(programs.info)):
-        check_tree(words(programs, index), len(X))
+        assert naive.is_sound(words(programs, index), len(X))
     return [from_tree(words(programs, index)) for index in range(len(programs.info))]
 
 

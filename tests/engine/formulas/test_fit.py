@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
-from engine.formulas.desk import SIDE, desk
+from engine.formulas.desk import PLAIN, SIDE, desk
 from engine.formulas.expression import from_tree, size, to_tree, walk
-from engine.formulas.fitted.improve import Effort, appraise, refit, tidy
+from engine.formulas.fitted import single
+from engine.formulas.fitted.improve import Effort
+from engine.formulas.fitted.single import appraise, refit
 from engine.formulas.operators import CODES, OPERATORS
 from engine.formulas.parse import parse
 from engine.formulas.text import infix
@@ -58,10 +60,7 @@ def test_each_operators_slopes_agree_with_differences(name):
 
 
 def simplified(expression):
-    tree = to_tree(expression)
-    buffer = np.resize(tree, 255)
-    length = tidy(buffer, len(tree), EVERYTHING.grammar, EVERYTHING.data.table, desk())
-    return from_tree(buffer[:length])
+    return from_tree(single.simplified(to_tree(expression), EVERYTHING.grammar, PLAIN))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from engine.errors import InputError
-from engine.formulas.expression import check_tree, from_tree, size, to_tree
+from engine.formulas.expression import from_tree, size, to_tree
 from engine.formulas.parse import parse, variable_names
 from engine.formulas.text import infix, sexpr
 from tests.engine.formulas import naive
@@ -85,10 +85,9 @@ def test_a_damaged_tree_is_refused_or_is_still_a_formula():
     for _ in range(1000):
         tree = to_tree(naive.random_expression(rng, 4))
         tree[rng.integers(len(tree))] ^= 1 << int(rng.integers(63))
-        try:
-            check_tree(tree, 3)
-        except InputError:
-            refused += 1
-        else:
+        if naive.is_sound(tree, 3):
             assert naive.values(from_tree(tree), np.ones((3, 1))).shape == (1,)
+            assert np.array_equal(to_tree(from_tree(tree)), tree)
+        else:
+            refused += 1
     assert refused > 400

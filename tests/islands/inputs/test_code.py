@@ -64,7 +64,7 @@ def test_a_settings_file_names_files_from_its_own_folder(physics):
     Path("lab/a.toml").write_text('operators = ["add", "physics.py:gauss"]')
     chosen = read_config("lab/a.toml")
     assert list(gathered(**chosen)[1]) == ["gauss"]
-    repeated = command_arguments("t.csv", {}, [], [], "pools", chosen | {"loss": gathered})
+    repeated = command_arguments("t.csv", [], chosen | {"loss": gathered})
     assert repeated[2::2] == ["operators=add,lab/physics.py:gauss", "loss=CODE.py:gathered"]
 
 

@@ -66,6 +66,26 @@ def test_encodings(encoding):
     assert numbers(table) == {"Größe (µm)": [1.5, 3], "T (°C)": [2, 4]}
 
 
+@pytest.mark.parametrize(
+    ("headings", "encoding"),
+    [
+        *[(text, "cp1252") for text in ("Höhe,Größe", "année,durée", "año,y", "m²,prix €")],
+        *[("Время,Масса", "cp1251"), ("時間,温度", "cp932")],
+    ],
+)
+def test_short_headings_over_many_numbers_keep_their_letters(headings, encoding):
+    table = read((headings + "\n1.5,2.5" * 300).encode(encoding))
+    assert [column.heading for column in table.columns] == headings.split(",")
+    assert f"Reading the text as {encoding}" in table.notes[0]
+
+
+def test_a_missing_heading_that_may_be_the_first_or_the_last_is_asked_for():
+    with pytest.raises(InputError, match="3 headings for 4 columns"):
+        read("n,x,y\n1,0.5,7,ok\n2,0.25,8,ok\n")
+    from_r = read('"x"\t"y"\t"kind"\n"1"\t0.5\t7\t"a"\n"2"\t0.25\t8\t"b"\n')
+    assert [column.heading for column in from_r.columns][1:] == ["x", "y", "kind"]
+
+
 def test_an_encoding_can_be_named():
     table = read("Prędkość,y\n1,2\n3,4\n".encode("cp1250"), encoding="cp1250")
     assert list(numbers(table)) == ["Prędkość", "y"]

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from islands import InputError
-from islands.inputs.units import read_unit, read_units
+from islands.inputs.units import Units, read_unit
 
 
 def test_a_unit_in_full():
@@ -71,7 +71,7 @@ def test_what_is_no_unit(text):
 
 def test_units_from_headings_and_by_name():
     headings = ["v (m/s)", "T [°C]", "t / s", "a, b", "n (approx)", "x (m)", "unused"]
-    units, notes = read_units(["headings", "a, b=kg,x=km", {"unused": "s"}], headings, range(6))
+    units, notes = Units(["headings", "a, b=kg,x=km", {"unused": "s"}], headings).of(range(6))
     assert [unit and unit["text"] for unit in units] == ["m/s", "°C", "s", "kg", None, "km"]
     assert "'approx' is not a known unit" in notes[0] and notes[-1].endswith("any: n (approx)")
 
@@ -82,4 +82,4 @@ def test_units_from_headings_and_by_name():
 )
 def test_bad_options(given, message):
     with pytest.raises(InputError, match=message):
-        read_units(given, ["x", "y"], [0, 1])
+        Units(given, ["x", "y"]).of([0, 1])

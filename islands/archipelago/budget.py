@@ -1,0 +1,105 @@
+"""The work that an island may do in one epoch. It is counted and never timed, so runs repeat."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from engine.metered import Metered
+from engine.problem import Problem
+from engine.programs import FAILED, Programs, part
+from islands.archipelago.rules import NO_SCORE
+
+_WORK_PER_CHILD = 20
+_CALLS_PER_CHILD = 50  # of the budget; a small epoch has small broods
+_ALLOWANCE = 3  # times the budget may go on one program
+
+
+class Scorer(Protocol):
+    """The problem itself, or something that has it done elsewhere."""
+
+    def score(self, programs: Programs, high: np.ndarray, era: int) -> int: ...
+
+    def confirm(self, programs: Programs) -> int: ...
+
+
+class Budget:
+    """In the problem's own units of work."""
+
+    def __init__(self, scorer: Scorer, amount: float) -> None:
+        self.scorer: Any = scorer
+        self.amount = amount
+        self.spent = self.evaluations = 0
+
+    def has_more(self) -> bool:
+        return self.spent < self.amount
+
+    def openers(self, high: np.ndarray) -> Iterator[Programs]:
+        """Scored programs to take in before any are bred."""
+        return iter(())
+
+    def brood(self, most: int) -> int:
+        return most
+
+    def pay_for_breeding(self, work: int, children: int) -> None:
+        self.spent += work + _WORK_PER_CHILD * children
+
+    def score(self, children: Programs, high: np.ndarray, era: int) -> None:
+        self.spent += self.scorer.score(children, high, era)
+        self.evaluations += len(children.info)
+
+    def score_visitors(self, visitors: Programs, high: np.ndarray, era: int) -> None:
+        """With no record to fall short of, each gets the problem's full attention."""
+        self.score(visitors, np.full_like(high, NO_SCORE), era)
+
+
+class CallBudget(Budget):
+    """In calls of a function that may be slow. The first epoch has as few as give an answer."""
+
+    def __init__(
+        self,
+        problem: Metered,
+        scorer: Scorer,
+        amount: float,
+        is_first: bool,
+        abandoned: Callable[[], bool],
+    ) -> None:
+        super().__init__(scorer, 0 if is_first else amount)
+        self.problem, self.is_first, self.abandoned = problem, is_first, abandoned
+
+    def openers(self, high: np.ndarray) -> Iterator[Programs]:
+        if not self.is_first:
+            return
+        for index in range(len(self.problem.opening.info)):
+            self.score(program := part(self.problem.opening, [index]), high, 0)
+            if not program.info["flags"][0] & FAILED or self.abandoned():
+                yield program
+                return
+        raise self.problem.failure()
+
+    def brood(self, most: int) -> int:
+        return min(most, 1 + int(self.amount / _CALLS_PER_CHILD))
+
+    def pay_for_breeding(self, work: int, children: int) -> None:
+        pass
+
+    def score(self, children: Programs, high: np.ndarray, era: int) -> None:
+        if not len(children.info):
+            self.spent += 1  # or an island that breeds nothing new would never finish
+            return
+        allowance = int(_ALLOWANCE * self.amount)
+        calls = self.scorer.score_within(children, high, allowance, self.abandoned)
+        self.spent, self.evaluations = self.spent + calls, self.evaluations + calls
+
+    def score_visitors(self, visitors: Programs, high: np.ndarray, era: int) -> None:
+        """The first are guesses. Later ones bring their scores."""
+        if self.is_first:
+            self.score(visitors, high, era)
+
+
+def new_budget(
+    problem: Problem, scorer: Scorer, amount: float, epoch: int, abandoned: Callable[[], bool]
+) -> Budget:
+    if isinstance(problem, Metered):
+        return CallBudget(problem, scorer, amount, epoch == 0, abandoned)
+    return Budget(scorer, amount)
