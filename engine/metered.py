@@ -1,7 +1,7 @@
 """A problem whose work is calls of a function that may be slow, so that each one counts."""
 
 from collections.abc import Callable
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from engine.errors import InputError
 from engine.programs import Programs
 
 
-@runtime_checkable
 class Metered(Protocol):
     """What such a `Problem` has besides. Its scores hold in every era."""
 

@@ -46,6 +46,7 @@ class Problem(Protocol):
     variations: tuple[str, ...]  # the names of the ways in which programs are made, and "guess"
     good_enough: float  # the loss that solves it, unless the user names another
     least_useful: float  # superstars that score less leave once there are better
+    is_metered: bool  # whether it is `Metered` too
     facts: dict[str, Any]  # entries for the result, such as the loss's name
     summary: str  # a line that says what the search may use
 

@@ -53,7 +53,7 @@ def searches(scratch: Path) -> Lines:
 def views(scratch: Path) -> Lines:
     """Runs whose pools are full of large programs, as those of a long one are."""
     write_table(1000, scratch / "usual.csv")
-    terms = [f"{1 + k / 7:.3f}*sin({k}*a + b/c)" for k in range(2, 25)]
+    terms = [f"{1 + k / 7:.3f}*sin(a**{k}/b + c)" for k in range(2, 25)]
     (scratch / "largest.txt").write_text(" + ".join(terms))
     table = "usual.csv --columns a,b,c --max-size 255 --guess largest.txt"
     runs = {

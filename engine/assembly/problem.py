@@ -29,7 +29,7 @@ _ERAS_KEPT = 128  # each troop in this process is in its own
 
 class MachineCodeProblem:
     variations = VARIATIONS
-    good_enough = 0.0
+    good_enough, is_metered = 0.0, False
 
     def __init__(self, data: dict[str, Any], settings: Settings, code: Code | None = None) -> None:
         if not any(settings.variation_odds):

@@ -48,7 +48,8 @@ _DESK = np.dtype(
         ("seed_count", int),  # and the other seeds follow
         ("log_count", int),  # terms whose logarithms have been worked out
         ("part", int),  # of a fixed outer form, the one that is being bred
-        ("whole_part", int),  # whether only its root may be changed
+        ("root", int),  # of the subtree that may be changed: that part, or less
+        ("only_root", int),  # whether it may be changed only as a whole
         ("pure", int),  # whether new terms must do without constants that have units
         ("spent", int),  # work
         *[(name, int) for name in ("own_apply", "own_chain", "loss")],

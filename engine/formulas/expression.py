@@ -51,6 +51,15 @@ def quotient(above: list[Expression], below: list[Expression]) -> Expression:
     return call(DIV, top, chained(MUL, below)) if below else top
 
 
+def factors_of(product: Expression) -> tuple[list[Expression], list[Expression]]:
+    """The reverse of `quotient`."""
+    if product.code not in (MUL, DIV):
+        return [product], []
+    (above, below), last = map(factors_of, product.children)
+    more_above, more_below = last if product.code == MUL else last[::-1]
+    return above + more_above, below + more_below
+
+
 def walk(expression: Expression) -> Iterator[Expression]:
     """Its nodes in postfix order."""
     pending, reverse = [expression], []

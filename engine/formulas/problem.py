@@ -32,7 +32,7 @@ _FEW_ROWS = 5
 
 class FormulaProblem:
     variations = Space.variations
-    least_useful = 0.0
+    least_useful, is_metered = 0.0, False
 
     def __init__(self, data: dict[str, Any], space: Space) -> None:
         self.space, self.settings, self.grammar = space, space.settings, space.grammar

@@ -100,6 +100,9 @@ RECIPES: dict[str, dict[str, Any]] = {
         "pool_size": 512,
         "tournament": 1,
         "promising_score": 0.4,
+        # Most laws are reached from a record holder.
+        "work_shares": (5, 5, 1, 1),
+        "promising_parents": (6, 2, 1, 1),
         "crown_margin": 0.1,
         "first_epoch": 4e5,
         "epoch_growth": 1.017,

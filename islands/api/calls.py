@@ -18,8 +18,8 @@ from islands.api.supervisor import Supervisor
 from islands.archipelago.checkpoint import Checkpoint, Plan
 from islands.archipelago.coordinator import first_state
 from islands.archipelago.regrouping import require_whole_troops
-from islands.archipelago.settings import MAX_ISLANDS, SearchSettings
-from islands.archipelago.topology import troop_roles
+from islands.archipelago.settings import MAX_ISLANDS
+from islands.archipelago.topology import enough_islands
 from islands.inputs import limits
 from islands.inputs.pairs import Pairs
 from islands.outputs import directory as files
@@ -94,7 +94,7 @@ def run(
         clock.load_kernels()
         length = length_of(spec, seconds)
         site = stack.enter_context(closing(site_for(workers, address, length, observer)))
-        islands = islands or _enough_islands(site.workers, posed.settings)
+        islands = islands or enough_islands(site.workers, posed.settings)
         if out is None and observer.command:
             out = files.fresh_directory(Path("runs"), posed.source.name)
         checkpoint = _first_checkpoint(posed, seed, islands, seconds, epochs, out is not None)
@@ -143,8 +143,3 @@ def _begin_writing(out: Path, spec: Spec, checkpoint: Checkpoint, stack: ExitSta
     writer.save_data(spec.data)
     writer.save_checkpoint(checkpoint)
     return writer
-
-
-def _enough_islands(workers: int, settings: SearchSettings) -> int:
-    troop = len(troop_roles(settings))
-    return 1 if troop == 1 else min(-(-workers // troop) * troop, MAX_ISLANDS)

@@ -50,7 +50,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     settings : dict or None
         Any of `islands settings`, such as the constraints `form`, `rising` and `costs`.
     n_islands : int
-        For the default recipe a multiple of four. No more cores than this are used.
+        For the default recipe a multiple of four. Four keep two or three cores busy.
     size : int or None
         The row of `front_` to use in place of the recommended one. It may be set after fitting.
     warm_start : bool

@@ -1,7 +1,7 @@
 """The work that an island may do in one epoch. It is counted and never timed, so runs repeat."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -100,6 +100,6 @@ class CallBudget(Budget):
 def new_budget(
     problem: Problem, scorer: Scorer, amount: float, epoch: int, abandoned: Callable[[], bool]
 ) -> Budget:
-    if isinstance(problem, Metered):
-        return CallBudget(problem, scorer, amount, epoch == 0, abandoned)
+    if problem.is_metered:
+        return CallBudget(cast(Metered, problem), scorer, amount, epoch == 0, abandoned)
     return Budget(scorer, amount)

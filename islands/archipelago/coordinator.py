@@ -108,7 +108,7 @@ class Coordinator:
             records = self._new_records(troop, list(current.values()))
             superstar = self._crown(troop, records)
             crowned.append(pack(superstar) if superstar else b"")
-            if self._is_stuck(troop):
+            if current and self._is_stuck(troop):
                 era, work = troop.era + len(troops), self.state.work
                 troop = troops[number] = Troop(
                     era, began=work, crowned=work, resets=troop.resets, restarts=troop.restarts + 1

@@ -15,7 +15,7 @@ from islands.archipelago.records import read_high, undominated
 from islands.archipelago.rules import NO_SCORE, Bars
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import ID_BITS, IslandState, Mail, Report
-from islands.archipelago.topology import POPULATION, role_of
+from islands.archipelago.topology import POPULATION, load_of, role_of
 
 
 class Island:
@@ -40,14 +40,14 @@ class Island:
             self.nursery = blank(settings.population, problem.width)
         else:
             self.pool = Pool(self.role, problem, settings, bars, self.records)
-            self.nursery = blank(settings.batch, problem.width)
+            self.nursery = blank(self.pool.brood, problem.width)
         self.pool.restock(unpack(state.members, problem.width))
         self.pool.generation = state.generation
 
     def run_epoch(self, mail: Mail, abandoned: Callable[[], bool] = lambda: False) -> Report | None:
         """Does an epoch's work. An island that abandons one is of no further use."""
         self._open(mail)
-        amount = self._share(mail.epoch)
+        amount = self.settings.epoch_work(mail.epoch) * load_of(self.index, self.settings)
         budget = new_budget(self.problem, self.scorer, amount, mail.epoch, abandoned)
         for opener in budget.openers(self.high):
             opener.info["id"] = self._first_id(1)
@@ -88,12 +88,6 @@ class Island:
         np.maximum(self.high, read_high(mail.high, self.problem.max_size), out=self.high)
         shelf.clear(self.records)
         self.pool.begin(mail)
-
-    def _share(self, epoch: int) -> float:
-        work, shares = self.settings.epoch_work(epoch), self.settings.work_shares
-        if self.settings.scheme != "pools":
-            return work
-        return work * shares[self.role] * len(shares) / sum(shares)
 
     def _is_at_limit(self) -> bool:
         return 0 < self.settings.generations <= self.pool.generation

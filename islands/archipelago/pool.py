@@ -1,5 +1,7 @@
 """An island's programs when it plays one of the four roles of a troop."""
 
+import math
+
 import numpy as np
 
 from engine.kernels import kernel
@@ -13,9 +15,10 @@ from islands.archipelago.rules import Bars, is_promising, is_student
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.shelf import COUNT, Shelf, place
 from islands.archipelago.state import Census, Mail
-from islands.archipelago.topology import ACADEMY, PROMISING, RANDOM, SUPERSTAR
+from islands.archipelago.topology import ACADEMY, PROMISING, RANDOM, SUPERSTAR, load_of
 
-_MOST_SEEN = 2**17
+_LEAST_SEEN, _MOST_SEEN = 2**12, 2**17
+_BATCHES_SEEN = 512
 
 
 @kernel
@@ -54,7 +57,7 @@ class Pool:
     ) -> None:
         self.role, self.problem, self.settings = role, problem, settings
         self.bars, self.records = bars, records
-        self.brood = settings.batch
+        self.brood = math.ceil(settings.batch * load_of(role, settings)) or 1
         self.generation = 0
         room = [
             settings.pool_size if source == role else settings.feed for source in range(SOURCES)
@@ -72,7 +75,8 @@ class Pool:
         own = part(self._parents.programs, slice(starts[role], starts[role + 1]))
         self._members = shelf.new_shelf(own, role == SUPERSTAR, oldest_leave=role == PROMISING)
         self._migrants = shelf.new_shelf(blank(settings.feed, problem.width))
-        self._seen = self._room_to_see = np.zeros(_MOST_SEEN, np.int64)
+        most = min(_BATCHES_SEEN << (settings.batch - 1).bit_length(), _MOST_SEEN)
+        self._seen = self._room_to_see = np.zeros(most, np.int64)
 
     @property
     def members(self) -> Programs:
@@ -91,7 +95,7 @@ class Pool:
         if mail.reset or self.role == RANDOM:
             shelf.clear(self._members)
         shelf.clear(self._migrants)
-        self._seen = self._room_to_see[: 2**12 << min(mail.epoch // 4, 32)]
+        self._seen = self._room_to_see[: _LEAST_SEEN << min(mail.epoch // 4, 32)]
         self._seen[:] = 0
         for packed in mail.migrants:
             _receive(unpack(packed, self.problem.width), self.role, self.bars, self._members)

@@ -14,6 +14,7 @@ Work = Annotated[float, msgspec.Meta(ge=0, le=1e18)]
 
 MAX_ISLANDS = 4096
 _FEW_ISLANDS = 8
+_EPOCH_PER_ISLAND = 4e6  # the least work in a later epoch, for each island over those
 _QUICKER_GROWTH_FROM = 16  # islands
 
 
@@ -49,17 +50,13 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         1.1
     )
     longest_epoch: Annotated[float, about("work per island in later epochs", 1, 1e12)] = 1e8
-    epoch_per_island: Annotated[
-        float, about("but at least so much for each island over 8; 0 for no such rule", 0, 1e9)
-    ] = 4e6
-
     population: Annotated[Count, about("programs in a plain population")] = 1000
     elite: Annotated[float, about("share of a population that is kept as it is", 0, 0.99)] = 0.0
     distinct: Annotated[bool, about("allow no duplicates in a generation of a population")] = True
     generations: Annotated[int, about("stop after so many generations; 0 for no limit", 0)] = 0
 
     pool_size: Annotated[Count, about("the most programs in a pool")] = 256
-    batch: Annotated[Count, about("children in one generation of a pool")] = 64
+    batch: Annotated[Count, about("children in one generation of an average pool")] = 64
     feed: Annotated[Count, about("the most programs that an island sends on each epoch")] = 64
     promising_score: Annotated[
         Share, about("share of the high score for its size that makes a program promising")
@@ -103,17 +100,16 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def for_width(self, islands: int) -> "SearchSettings":
         """The settings in force. The coordinator has a cost for each island and epoch, so a wide
-        run gets to long epochs sooner, and gives its troops time to hear from it."""
-        least = (islands - _FEW_ISLANDS) * self.epoch_per_island
+        run gets to long epochs sooner."""
+        least = (islands - _FEW_ISLANDS) * _EPOCH_PER_ISLAND
         # Epochs this short were asked for, or count calls of a function and not nanoseconds.
-        if least <= 0 or self.longest_epoch < self.epoch_per_island:
+        if least <= 0 or self.longest_epoch < _EPOCH_PER_ISLAND:
             return self
         quicker = min(self.epoch_growth, 2) ** (islands / _QUICKER_GROWTH_FROM)
         return msgspec.structs.replace(
             self,
             epoch_growth=max(self.epoch_growth, min(quicker, 2)),
             longest_epoch=max(self.longest_epoch, least),
-            restart_after=self.restart_after and max(self.restart_after, self.lag * least),
         )
 
     def epoch_work(self, epoch: int) -> float:

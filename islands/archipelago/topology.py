@@ -1,6 +1,9 @@
-"""Which island plays which role, and who sends programs to whom."""
+"""Which island plays which role, how much work that is, and who sends programs to whom."""
 
-from islands.archipelago.settings import SearchSettings
+import heapq
+import math
+
+from islands.archipelago.settings import MAX_ISLANDS, SearchSettings
 
 SUPERSTAR, PROMISING, ACADEMY, RANDOM, POPULATION = range(5)
 ROLE_NAMES = ("superstar", "promising", "academy", "random", "population")
@@ -39,3 +42,28 @@ def senders(troop: int, troops: int, topology: str) -> list[int]:
     if topology == "star" and troop:
         return [0]
     return [other for other in range(troops) if other != troop]
+
+
+def load_of(island: int, settings: SearchSettings) -> float:
+    """Its work, where that of the average island is 1."""
+    if settings.scheme != "pools":
+        return 1.0
+    shares = settings.work_shares
+    return shares[role_of(island, settings)] * len(shares) / sum(shares)
+
+
+def enough_islands(cores: int, settings: SearchSettings) -> int:
+    """To keep the cores busy, though no island can use more than one. A population is alone."""
+    if (troop := len(troop_roles(settings))) == 1:
+        return 1
+    heaviest = max(load_of(island, settings) for island in range(troop))
+    return min(math.ceil(cores * heaviest / troop) * troop, MAX_ISLANDS)
+
+
+def deal(islands: int, cores: int, settings: SearchSettings) -> list[int]:
+    """A core for each island: the heaviest first, each to the core with the least work so far."""
+    homes, loads = [0] * islands, [(0.0, core) for core in range(cores)]
+    for island in sorted(range(islands), key=lambda island: -load_of(island, settings)):
+        load, homes[island] = loads[0]
+        heapq.heapreplace(loads, (load + load_of(island, settings), homes[island]))
+    return homes

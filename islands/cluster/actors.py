@@ -3,7 +3,8 @@
 import copy
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Iterator
 from typing import Any
 
 import ray
@@ -15,11 +16,12 @@ from islands.archipelago.island import Island
 from islands.archipelago.search import Search
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import IslandState, Mail, Progress, Report, RunState, Turnout
+from islands.archipelago.topology import deal
 from islands.cluster.cores import Layout
 from islands.cluster.nodes import on_node
 from islands.cluster.scoring import OPTIONS, TaskScorer, problem_of
 
-# A process takes some 200 MB, so the islands of a wide run share actors until its cores arrive.
+# A process takes some 150 MB, so the islands of a wide run share actors until its cores arrive.
 ACTORS_PER_CORE = 4
 _LOOK = 0.1  # seconds between the coordinator's notes of how the run stands
 _UNATTENDED = 30.0  # seconds that it goes on unasked, as when its command is suspended
@@ -58,15 +60,14 @@ class RayCrew:
 
     def __init__(self, shared: list[Any], state: RunState, terms: Terms, layout: Layout) -> None:
         count, cores = len(state.islands), layout.cores
-        self.actors = [
-            self.island_actor.options(**on_node(cores[number % len(cores)])).remote()
-            for number in range(min(count, ACTORS_PER_CORE * len(cores)))
-        ]
-        starting = []
-        for number, actor in enumerate(self.actors):
-            states = {i: state.islands[i] for i in range(number, count, len(self.actors))}
-            share = cores[number % len(cores) :: len(self.actors)]
-            starting.append(actor.start.remote(shared, states, terms.settings, share))
+        self.homes = deal(count, len(cores), terms.settings)
+        self.actor_of: dict[int, Any] = {}
+        self.actors, starting = [], []
+        for core, guests in _households(self.homes):
+            self.actors.append(actor := self.island_actor.options(**on_node(cores[core])).remote())
+            self.actor_of |= dict.fromkeys(guests, actor)
+            states = {index: state.islands[index] for index in guests}
+            starting.append(actor.start.remote(shared, states, terms.settings, cores[core::count]))
         load_kernels()
         while starting:  # one by one, so that a death is noticed while others are slow
             done, starting = ray.wait(starting)
@@ -81,7 +82,7 @@ class RayCrew:
     def start(self, mail: list[Mail]) -> None:
         reports, members = [], []
         for index, letter in enumerate(mail):
-            actor, core = self.actors[index % len(self.actors)], index % len(self.turns)
+            actor, core = self.actor_of[index], self.homes[index]
             report, own, turn = actor.run_epoch.remote(index, letter, self.turns[core])
             self.turns[core] = turn if self.take_turns else None
             reports.append(report)
@@ -102,6 +103,16 @@ class RayCrew:
     def close(self) -> None:
         while self.actors:
             ray.kill(self.actors.pop())
+
+
+def _households(homes: list[int]) -> Iterator[tuple[int, list[int]]]:
+    """For each actor, its core and its islands."""
+    by_core = defaultdict(list)
+    for island, core in enumerate(homes):
+        by_core[core].append(island)
+    for core, islands in by_core.items():
+        for first in range(min(len(islands), ACTORS_PER_CORE)):
+            yield core, islands[first::ACTORS_PER_CORE]
 
 
 @ray.remote(**OPTIONS)

@@ -8,9 +8,32 @@ import numpy as np
 
 from engine.formulas.desk import Setup
 from engine.formulas.evaluate import values_on
-from engine.formulas.expression import Expression, call, chained, constant, to_tree, walk
+from engine.formulas.expression import (
+    Expression,
+    call,
+    chained,
+    constant,
+    factors_of,
+    quotient,
+    to_tree,
+    walk,
+)
 from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import ADD, CODES, DIV, EXP, MUL, NEG, PDIV, POW, SQRT, SQUARE, SUB
+from engine.formulas.operators import (
+    ADD,
+    CODES,
+    DIV,
+    EXP,
+    LOG,
+    MUL,
+    NEG,
+    PARITIES,
+    PDIV,
+    POW,
+    SQRT,
+    SQUARE,
+    SUB,
+)
 
 _HIGHEST_DEGREE = 12
 _WAVES = (CODES["sin"], CODES["cos"])
@@ -67,8 +90,8 @@ def _coefficients(expression: Expression) -> np.ndarray | None:
 
 
 def regroupings(expression: Expression) -> Iterator[Expression]:
-    """Equal formulas in which a factor has moved into or out of a sum, a power into an exp, or a
-    phase out of a sine.
+    """Equal formulas in which a factor has moved into or out of a sum, a power into or out of an
+    exp, or a phase out of a sine. And without an odd function, which is equal for a tiny argument.
 
     One may simplify to something smaller: `3*x/(3*y + 1)` to `x/(y + 1/3)`.
     """
@@ -76,6 +99,10 @@ def regroupings(expression: Expression) -> Iterator[Expression]:
     if code in (SQUARE, SQRT, POW) and children[0].code == EXP:
         power = children[1] if code == POW else constant(2 if code == SQUARE else 0.5)
         yield call(EXP, _times(children[0].children[0], power))
+    if code == EXP:
+        yield from _as_power(children[0])
+    if len(children) == 1 and PARITIES[code] < 0:
+        yield children[0]
     if code in _WAVES and children[0].code in (ADD, SUB):
         yield from _without_phase(expression)
     for place, child in enumerate(children):
@@ -86,6 +113,14 @@ def regroupings(expression: Expression) -> Iterator[Expression]:
                 yield _times(child, children[1 - place])
         for other in changed:
             yield expression._replace(children=(*children[:place], other, *children[place + 1 :]))
+
+
+def _as_power(exponent: Expression) -> Iterator[Expression]:
+    """`exp(n*log(b))` is `b**n`."""
+    above, below = factors_of(exponent)
+    for place, factor in enumerate(above):
+        if factor.code == LOG:
+            yield call(POW, *factor.children, quotient(above[:place] + above[place + 1 :], below))
 
 
 def _without_phase(wave: Expression) -> Iterator[Expression]:

@@ -2,7 +2,7 @@
 
 import math
 
-from engine.formulas.expression import Expression, call, constant, quotient
+from engine.formulas.expression import Expression, call, constant, factors_of, quotient
 from engine.formulas.finish.snap import Exact
 from engine.formulas.nodes import CONSTANT
 from engine.formulas.operators import DIV, MUL, NEG, POW, SQRT, SQUARE
@@ -20,9 +20,7 @@ def spell(expression: Expression, exact: dict[float, Exact]) -> Expression:
         return expression
     if code not in (MUL, DIV, CONSTANT):
         return expression.over([spell(child, exact) for child in children])
-    above: Factors = []
-    below: Factors = []
-    _flatten(expression, above, below)
+    above, below = factors_of(expression)
     coefficient = above.pop(0).value if above[0].code == CONSTANT else 1.0
     top, bottom = _spell_number(abs(coefficient), exact)
     if above and below and above[-1].code == below[-1].code == SQRT:
@@ -33,16 +31,6 @@ def spell(expression: Expression, exact: dict[float, Exact]) -> Expression:
         plain = above[0].code == CONSTANT and above[0] != _PI
         above[0] = constant(-above[0].value) if plain else call(NEG, above[0])
     return quotient(above, below)
-
-
-def _flatten(expression: Expression, above: Factors, below: Factors) -> None:
-    if expression.code in (MUL, DIV):
-        _flatten(expression.children[0], above, below)
-        _flatten(
-            expression.children[1], *((above, below) if expression.code == MUL else (below, above))
-        )
-    else:
-        above.append(expression)
 
 
 def _spell_number(size: float, exact: dict[float, Exact]) -> tuple[Factors, Factors]:

@@ -32,7 +32,7 @@ _NEAR = 1.5  # tuning goes on while it may come within this factor of the record
 
 class FitnessProblem:
     variations = Space.variations
-    least_useful = 0.0
+    least_useful, is_metered = 0.0, True
 
     def __init__(self, data: dict[str, Any], space: Space, fitness: Callable[..., Any]) -> None:
         self.space, self.settings, self.judge = space, space.settings, Judge(fitness, space)

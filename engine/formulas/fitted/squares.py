@@ -13,6 +13,8 @@ from engine.formulas.lanes import WIDTH, add_multiple, assign, dot
 from engine.intrinsics import scratch
 from engine.kernels import Floats, FloatTable, helper
 
+_LOST_IN_ROUNDING = 1e-18
+
 
 @helper
 def clear(triangle: FloatTable, count: int) -> None:
@@ -41,7 +43,7 @@ def absorb(triangle: FloatTable, count: int, rows: int, desk: Desk) -> None:
 @helper
 def damp(triangle: FloatTable, count: int, damping: float, out: FloatTable, desk: Desk) -> None:
     """The triangle with a penalty on each unknown, in proportion to the length of its column."""
-    rows = WIDTH if count <= WIDTH else SIDE
+    rows, matters = WIDTH if count <= WIDTH else SIDE, False
     for column in range(count + 1):
         assign(out[column], SIDE, triangle[column])
         assign(desk.columns[column], rows, 0.0)
@@ -50,7 +52,9 @@ def damp(triangle: FloatTable, count: int, damping: float, out: FloatTable, desk
         for row in range(column + 1):
             energy += triangle[row, column] * triangle[row, column]
         desk.columns[column, column] = math.sqrt(damping * energy) if energy else 1.0
-    absorb(out, count, rows, desk)
+        matters |= not damping * energy < _LOST_IN_ROUNDING * triangle[column, column] ** 2
+    if matters:
+        absorb(out, count, rows, desk)
 
 
 @helper

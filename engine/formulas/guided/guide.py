@@ -25,10 +25,10 @@ from engine.formulas.grammar import (
     allows,
     uses_allowed,
 )
+from engine.formulas.guided.compose import grow_monomials, grow_terms
 from engine.formulas.guided.graft import graft
 from engine.formulas.guided.palette import (
-    grow_monomials,
-    grow_terms,
+    offer,
     push_term,
     seed_groups,
     seed_subtrees,
@@ -59,6 +59,8 @@ from engine.kernels import FrozenTable, Ints, helper, kernel
 from engine.programs import NOBODY, Programs, copy_words
 
 _PALETTE = 128  # the most terms; a child gets this, a half, a quarter or an eighth
+_FOCUSING = 0.33  # the odds of breeding one subtree of the mother from its own inputs alone
+_FOCUS_SPAN, _FOCUS_TRIES = 6, 4
 _REDUCING = 0.6  # the odds of looking for combinations of the inputs in the mother,
 _STARTING_OVER = 0.4  # and, if she shows some, of keeping nothing else of her
 
@@ -69,7 +71,7 @@ def _seed_afresh(
 ) -> int:
     """With units, the palette may be of pure numbers alone. It then writes a product that has the
     target's units, and returns its length."""
-    seed_variables(scale[:0], grammar, table, stream, desk)
+    seed_variables(scale[:0], False, grammar, table, stream, desk)
     if not (desk.pure and grammar.scale_count and below(stream, 2)):
         seed_groups(below(stream, 6) if desk.pure else 0, grammar, table, stream, desk)
         return 0
@@ -113,8 +115,7 @@ def _multiply_by_powers(
 ) -> int:
     """Multiplies a subtree by x**0 for each variable of the palette, for fitting to adjust."""
     shoot = scratch(ROOM, np.int64)
-    root = part_root(tree, desk.part)
-    place = start_of(tree, root) + below(stream, span_of(tree[root]))
+    place = start_of(tree, desk.root) + below(stream, span_of(tree[desk.root]))
     place += is_exponent(tree, place)
     end = push_subtree(shoot, 0, tree, place)
     for term in range(min(desk.term_count, 16) if allows(grammar, POW) else 0):
@@ -122,6 +123,16 @@ def _multiply_by_powers(
             end = push_constant(shoot, push_term(shoot, end, term, desk), SLACK)
             end = push(shoot, push(shoot, end, POW), MUL)
     return splice(tree, place, shoot[:end], out)
+
+
+@helper
+def _focus(mother: Tree, variation: int, stream: Stream, desk: Desk) -> None:
+    """A subtree that only approximates something depends on fewer inputs than the whole does."""
+    for _ in range(_FOCUS_TRIES):
+        place = below(stream, len(mother))
+        if _FOCUS_SPAN <= span_of(mother[place]) < len(mother):
+            desk.root, desk.only_root = place, variation == REGROW or below(stream, 2)
+            return
 
 
 @helper
@@ -136,19 +147,27 @@ def _child(
     desk: Desk,
 ) -> int:
     """The parents' subtrees seed the palette, so a part that is right can be used again."""
-    scale, length = scratch(ROOM, np.int64), NOT_REDUCED
-    if variation != POWERS and not grammar.parts and uniform(stream) < _REDUCING:
-        length = seed_combinations(mother, grammar, table, stream, scale, desk)
+    scale, length, model = scratch(ROOM, np.int64), NOT_REDUCED, mother
+    if variation != POWERS and not grammar.parts:
+        if uniform(stream) < _FOCUSING:
+            _focus(mother, variation, stream, desk)
+            model = mother[start_of(mother, desk.root) : desk.root + 1]
+        if uniform(stream) < _REDUCING:
+            length = seed_combinations(model, grammar, table, stream, scale, desk)
+    focused = len(model) < len(mother)
     if length == NOT_REDUCED:
-        seed_variables(mother, grammar, table, stream, desk)
-    elif uniform(stream) < _STARTING_OVER:
+        seed_variables(model, focused, grammar, table, stream, desk)
+    elif focused and length:
+        offer(scale[:length], table, desk)
+        desk.variable_count = desk.seed_count = desk.term_count
+    elif not focused and uniform(stream) < _STARTING_OVER:
         form = choose(stream, grammar.fresh_odds)
         return _fresh(max(form, SUM), scale[:length], grammar, table, stream, out, desk)
     if variation == POWERS:
         return _multiply_by_powers(mother, grammar, table, stream, out, desk)
     if desk.pure:
         seed_groups(below(stream, 6), grammar, table, stream, desk)
-    seed_subtrees(mother, below(stream, 8), table, stream, desk)
+    seed_subtrees(model, below(stream, 8), table, stream, desk)
     seed_subtrees(father, 4, table, stream, desk)
     grow_terms(_PALETTE >> below(stream, 4), grammar, table, stream, desk)
     if variation == REGROW:
@@ -185,7 +204,8 @@ def guide(
             info.niche = shape_key(parents.code[info.mother][: parents.info[info.mother].length])
         if info.variation > REGROW or (info.variation >= GRAFT and below(stream, 3)):
             info.father = NOBODY
-        desk.part, desk.whole_part = draw_part(grammar, stream), info.variation < CROSSOVER
+        desk.part, desk.only_root = draw_part(grammar, stream), info.variation < CROSSOVER
+        desk.root = part_root(tree, desk.part)
         desk.pure = grammar.has_units and (
             not grammar.constants_have_units or below(stream, 4) < 1 + 2 * (grammar.scale_count > 0)
         )

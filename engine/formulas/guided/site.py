@@ -10,7 +10,7 @@ from engine.formulas.fitted.constants import is_exponent
 from engine.formulas.fitted.fit import backward_all
 from engine.formulas.fitted.reweight import SOFT, reweight, weighted_residual
 from engine.formulas.lanes import address_of, assign, finite_or_zero, multiply
-from engine.formulas.nodes import Tree, part_root, span_of
+from engine.formulas.nodes import Tree, span_of
 from engine.kernels import FrozenTable, helper
 
 
@@ -34,7 +34,7 @@ def visit(place: int, rows: int, desk: Desk) -> None:
 
 @helper
 def draw_place(tree: Tree, stream: Stream, desk: Desk) -> int:
-    place = part_root(tree, desk.part)
-    if below(stream, 8) and not desk.whole_part:
+    place = desk.root
+    if below(stream, 8) and not desk.only_root:
         place += 1 + below(stream, span_of(tree[place])) - span_of(tree[place])
     return place + is_exponent(tree, place)

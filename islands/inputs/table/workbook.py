@@ -34,8 +34,9 @@ def read_workbook(file: IO[bytes], reading: Reading) -> Table:
 
 
 def _rows(sheet: Any) -> list[Row]:
-    first = (sheet.start or (0, 0))[0] + 1
+    """Those that are not empty. One stray cell may be a million rows below the table."""
     return [
         Row(line, [cell if type(cell) is float else str(cell).strip() for cell in cells])
-        for line, cells in enumerate(sheet.to_python(), first)
+        for line, cells in enumerate(sheet.iter_rows(), 1)
+        if cells.count("") < len(cells)
     ]

@@ -5,6 +5,9 @@ import pytest
 
 import islands
 from engine.errors import InputError
+from engine.formulas.parse import parse
+from engine.programs import from_words
+from tests.engine.formulas.naive import problem_for
 from tests.support import evaluate, noisy_table, write_csv
 
 RNG = np.random.default_rng(0)
@@ -133,12 +136,35 @@ def test_the_time_limit_ends_a_search_of_a_million_rows_with_an_answer():
     assert result.stop == "time" and result.best.loss < 0.1
 
 
+@pytest.mark.parametrize(
+    ("evolved", "finished"),
+    [("y*sin(z)", "y*z"), ("exp(x*log(y + 1))", "(y + 1)**x"), ("y*sin(x)", "y*sin(x)")],
+)
+def test_an_answer_loses_the_functions_that_it_can_do_without(evolved, finished):
+    columns = {"x": A, "y": B, "z": 1e-9 * C}
+    problem = problem_for(np.array([*columns.values()]), evaluate(evolved, columns), "pools")
+    hall = from_words([parse(evolved, [*columns])], problem.width)
+    problem.confirm(hall)
+    assert problem.answer(hall).best["program"] == finished
+
+
 def test_a_guess_is_fitted_as_it_was_written():
     y = 4 * (1 - np.exp(-0.7 * A)) + 0.01 * NOISE
     (guess,) = search({"a": A, "y": y}, guess="1*(1 - exp(-1.0*a))", epochs=1).guesses
     shapes = 1 - np.exp(-np.linspace(0.69, 0.71, 2001)[:, None] * A)
     least = np.min(y @ y - (shapes @ y) ** 2 / np.sum(shapes**2, axis=1)) / 400
     assert guess["loss"] == pytest.approx(least, rel=1e-5) and "(1 - exp(" in guess["program"]
+
+
+@pytest.mark.parametrize(("rows", "terms"), [(4, 4), (400, 36)])
+def test_a_guess_with_more_constants_than_a_formula_may_have_is_still_reported(rows, terms):
+    guess = " + ".join(f"0.3*sin({k}*a)" for k in range(2, 2 + terms))
+    table = {"a": A[:rows], "y": NOISE[:rows]}
+    (row,) = search(table, guess=guess, max_size=255, epochs=1).guesses
+    assert row["program"].count("sin") == terms
+    errors = evaluate(row["program"], table) - table["y"]
+    assert row["loss"] == pytest.approx(np.mean(errors**2), abs=1e-20)
+    assert row["loss"] < np.mean((evaluate(guess, table) - table["y"]) ** 2)
 
 
 def test_a_guess_may_come_from_a_file(tmp_path):

@@ -137,9 +137,14 @@ def test_of_equal_losses_the_hall_keeps_the_higher_score():
 
 
 def test_a_wide_run_soon_has_epochs_that_grow_with_its_width():
-    settings = SearchSettings(first_epoch=4e5, epoch_growth=1.017, restart_after=5e7)
+    settings = SearchSettings(first_epoch=4e5, epoch_growth=1.017)
     assert settings.for_width(8) == settings
     assert SearchSettings(longest_epoch=4000).for_width(64).longest_epoch == 4000
     wide = settings.for_width(1024)
-    assert wide.epoch_work(0) == 4e5 and wide.epoch_work(14) == 1016 * settings.epoch_per_island
-    assert wide.restart_after >= wide.lag * wide.longest_epoch
+    assert wide.epoch_work(0) == 4e5 and wide.epoch_work(14) == 1016 * 4e6
+
+
+def test_however_long_the_epochs_a_troop_is_not_restarted_before_it_is_heard_from():
+    coordinator = coordinator_for(restart_after=1, lag=3)
+    eras = [close_epoch(coordinator)[0].era for _ in range(7)]
+    assert eras == [1, 1, 1, 2, 2, 2, 3]

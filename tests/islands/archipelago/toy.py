@@ -14,6 +14,7 @@ SCALE = 1_000_000
 
 class Toy:
     width, max_size, least_useful = 1, 3, 0.2
+    is_metered = False
     variations = ("fresh", "step", "guess")
 
     def _draws(self, count, stream):

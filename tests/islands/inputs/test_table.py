@@ -185,6 +185,16 @@ def test_workbooks():
     )
 
 
+def test_a_stray_cell_far_below_a_table_is_passed_over():
+    book = openpyxl.Workbook()
+    for row in [[], list(CLEAN), *zip(*CLEAN.values(), strict=True)]:
+        book.active.append(row)
+    book.active["A200000"] = "checked"
+    book.save("t.xlsx")
+    table = read_table("t.xlsx")
+    assert numbers(table) == CLEAN and "line 200000" in table.notes[0]
+
+
 def test_arrays_and_parquet():
     frame = pd.DataFrame(CLEAN)
     np.save("plain.npy", frame.to_numpy())

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -119,6 +121,12 @@ def test_a_start_chooses_among_fits():
     assert islands.fit(table, "sin(w*x)").constants[0].value == pytest.approx(2, abs=1e-3)
     aliased = islands.fit(table, "sin(w*x)", start={"w": 8.3})
     assert aliased.constants[0].value == pytest.approx(2 + 2 * np.pi, abs=1e-3)
+
+
+def test_a_minus_before_a_constant_becomes_part_of_it():
+    x = np.linspace(0, 4, 20)
+    result = islands.fit({"x": x, "y": 5 * np.exp(-0.5 * x)}, "a*exp(-k*x)")
+    assert re.fullmatch(r"[\d.]+\*exp\(-0\.[\d]+\*x\)", result.program)
 
 
 def test_the_command_with_headings_that_are_no_names(command):
