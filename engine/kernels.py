@@ -84,6 +84,8 @@ class _Kernel(_Compiled):
 
     def ready(self, patient: bool = True) -> None:
         """If another process is compiling it, that is waited for, or else left to it."""
+        if self.overloads:
+            return
         if self.is_compiled:
             self.load()
             return

@@ -1,8 +1,10 @@
 """How a setting is declared: `name: Annotated[int, about("its meaning", 1, 9)] = default`."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
+
+Odds = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
 
 def about(meaning: str, least: float | None = None, most: float | None = None) -> msgspec.Meta:

@@ -18,8 +18,8 @@ from engine.assembly import problem
 from engine.assembly.checking import check
 from engine.assembly.exercise import as_exercise
 from engine.assembly.listing import parse
+from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.exercise_files import read_exercise
-from islands.inputs.exercises import EXERCISES
 from islands.inputs.settings import describe
 from islands.outputs.directory import load
 from islands.outputs.glance import Glance

@@ -4,6 +4,7 @@ Each folder has CSV files and an `index.json` that describes them.
 """
 
 import argparse
+import functools
 import json
 import re
 from pathlib import Path
@@ -11,7 +12,7 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-from harness import one_core, report
+from harness import crew, report
 from peer import operon
 from recovery import nodes
 
@@ -49,22 +50,21 @@ def one_split(table: pd.DataFrame, target: str, seed: int, seconds: float) -> li
     result = islands.run(train, target=target, test=test, time=seconds, seed=seed, workers=1)
     ours = [row for row in result.front if row.size <= min(size, result.best.size)][-1]
     pairs = [(theirs, size), (ours.test_loss, ours.size), (result.best.test_loss, result.best.size)]
-    variance = test[target].var()
-    return [
-        x for loss, n in pairs for x in (np.nan_to_num(loss or np.nan, nan=np.inf) / variance, n)
-    ]
+    losses, sizes = np.array(pairs, float).T
+    errors = np.nan_to_num(losses, nan=np.inf) / test[target].var()
+    return np.column_stack([errors, sizes]).ravel().tolist()
 
 
 def held_out(folder: Path, options: argparse.Namespace) -> None:
-    rows = []
+    rows, jobs, pool = [], {}, crew(options.jobs)
     for entry in entries(folder, options):
         if not entry["known_law"]:
             table = pd.read_csv(folder / f"{entry['name']}.csv")
-            splits = [one_split(table, entry["target"], seed, options.time) for seed in range(3)]
-            figures = list(map(median, zip(*splits, strict=True)))
-            rows.append(
-                [entry["name"], *(f"{e:.4g} ({n})" for e, n in np.reshape(figures, (3, 2)))]
-            )
+            split = functools.partial(one_split, table, entry["target"], seconds=options.time)
+            jobs[entry["name"]] = pool.map(split, range(3))
+    for name, splits in jobs.items():
+        figures = np.reshape(list(map(median, zip(*splits, strict=True))), (3, 2))
+        rows.append([name, *(f"{error:.4g} ({size:.0f})" for error, size in figures)])
     report(
         ["test error (size)", "Operon, twice the time", "islands, no larger", "recommended"], rows
     )
@@ -91,7 +91,7 @@ if __name__ == "__main__":
     parser.add_argument("--suite", type=Path, required=True, help="the folder")
     parser.add_argument("--time", type=float, default=10, help="our seconds; Operon gets twice")
     parser.add_argument("--only", nargs="+", help="the names of the tables to take")
+    parser.add_argument("--jobs", type=int, default=1, help="splits at once, each on its own core")
     arguments = parser.parse_args()
     islands.run("cubic", workers=1)  # loads the kernels
-    with one_core():
-        parts[arguments.part](arguments.suite, arguments)
+    parts[arguments.part](arguments.suite, arguments)

@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from peer import operon
 
 SHAPES = [
     *[(rows, 5) for rows in (10, 1000, 100_000, 1_000_000, 10_000_000)],
@@ -17,7 +18,7 @@ SHAPES = [
     (100_000, 500),
 ]
 LIMIT = 2  # seconds, for a table with noise
-OPERON_SECONDS = 15
+OPERON_SECONDS = 10
 
 
 def write_table(rows: int, columns: int, noise: float, path: Path) -> None:
@@ -46,13 +47,11 @@ def search(way: str, path: str) -> None:
 
 
 def models(way: str) -> list:
-    """Operon cannot stop at an error, so it gets twice the generations until it is there."""
+    """Operon cannot stop at an error, so it gets four times the generations until it is there."""
     if way == "estimator":
         import islands
 
         return [islands.SymbolicRegressor(random_state=1, n_jobs=-1)]
-    from peer import operon
-
     return [operon("general", generations=4**n, n_threads=2, random_state=1) for n in range(1, 9)]
 
 

@@ -59,9 +59,12 @@ def check(tool: str, source: str) -> list[str]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as built:
         commit = call("git", "rev-parse", "HEAD", folder=ROOT).strip()
-        call("uv", "build", "--quiet", "--out-dir", built, folder=ROOT)
+        call("git", "clone", "--quiet", str(ROOT), "clone", folder=built)
+        call("uv", "build", "--quiet", "--out-dir", built, folder=Path(built, "clone"))
         sources = {"wheel": str(*Path(built).glob("*.whl")), "git": f"git+{ROOT.as_uri()}@{commit}"}
         ways = [(tool, name) for tool in ("pip", "uv") for name in sources]
         wanted = [way for way in ways if set(sys.argv[1:]) <= set(way)]
+        if not wanted:
+            sys.exit("name pip or uv, wheel or git, or nothing for all four")
         rows = [[tool, name, *check(tool, sources[name])] for tool, name in wanted]
     report(["tool", "from", "cubic", "a table"], rows)

@@ -10,8 +10,8 @@ from tests.support import COMMAND
 
 
 def pytest_collection_modifyitems(items):
-    """The slowest files go first, so that neither process is left to finish alone."""
-    items.sort(key=lambda item: item.path.parent.name not in ("cluster", "api"))
+    """The slowest file goes first, so that neither process is left to finish alone."""
+    items.sort(key=lambda item: item.path.name != "test_elastic.py")
 
 
 @pytest.fixture(scope="session", autouse=True)

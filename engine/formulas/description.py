@@ -6,7 +6,16 @@ import numpy as np
 
 from engine.formulas.constraints import constants_with_units, cost_of
 from engine.formulas.grammar import Grammar
-from engine.formulas.nodes import VARIABLE, Tree, arity_of, code_of, first_child, size_of, value_at
+from engine.formulas.nodes import (
+    VARIABLE,
+    Tree,
+    arity_of,
+    code_of,
+    first_child,
+    size_of,
+    start_of,
+    value_at,
+)
 from engine.formulas.operators import (
     ADD,
     BUILT_IN,
@@ -15,6 +24,7 @@ from engine.formulas.operators import (
     MUL,
     OWN_COMMONNESS,
     POW,
+    SQRT,
     SQUARE,
     SUB,
 )
@@ -30,6 +40,9 @@ _OPERATORS = np.log(90 / np.array(_COMMONNESS)) * [code not in MARKS for code in
 _VARIABLE = -math.log(0.4)
 # Real laws have a coefficient wherever units call for one, so those come cheap, offsets less so.
 _COEFFICIENT, _OFFSET = 0.7, 2.0
+_NESTED = 3.0  # more for a function of a function, which laws seldom have and imitations often
+_FUNCTIONS = [code for code, each in BUILT_IN.items() if code > SQRT and not each.units]
+_IS_FUNCTION = np.isin(np.arange(CODE_COUNT), _FUNCTIONS)
 _UNITS = 2.0  # more for a constant that has units
 _PER_COST = 1.5  # for each unit of cost that the user adds
 
@@ -37,12 +50,15 @@ _PER_COST = 1.5  # for each unit of cost that the user adds
 @helper
 def shape_cost(tree: Tree, grammar: Grammar) -> float:
     """All but the digits of its free constants."""
-    cost, variables = 0.0, 0
+    cost, variables, last_function = 0.0, 0, -1
     for index in range(len(tree)):
         code = code_of(tree[index])
         variables += code == VARIABLE
         if not arity_of(tree[index]):
             continue
+        if _IS_FUNCTION[code]:
+            cost += _NESTED * (last_function >= start_of(tree, index))
+            last_function = index
         last = abs(value_at(tree, index - 1))
         number = last if last == last else abs(value_at(tree, first_child(tree, index)))
         if code == POW and last == last:

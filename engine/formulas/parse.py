@@ -53,12 +53,12 @@ def variable_names(headings: Sequence[str]) -> list[str]:
     """A distinct Python name for each heading. One that is already a free name is kept."""
     taken = {heading for heading in headings if _as_name(heading) == heading}
     names: dict[str, None] = {}
+    copies: dict[str, int] = {}
     for heading in headings:
         name = stem = _as_name(heading)
-        copies = 1
         while name in names or (name != heading and name in taken):
-            copies += 1
-            name = f"{stem}_{copies}"
+            copies[stem] = copies.get(stem, 1) + 1
+            name = f"{stem}_{copies[stem]}"
         names[name] = None
     return list(names)
 

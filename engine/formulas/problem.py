@@ -126,7 +126,7 @@ class FormulaProblem:
             row["test_loss"] = _finite(self.test.loss_of(formula.tree))
         if self.data.is_chi_squared:
             row["chi_squared"] = _finite(formula.loss * self.data.rows)
-            row["degrees_of_freedom"] = self.data.rows - formula.fitted
+            row["degrees_of_freedom"] = max(self.data.rows - formula.fitted, 0)
         return row | ({"constants": formula.constants} if self.default else {})
 
 

@@ -4,9 +4,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from engine.setting import about
+from engine.setting import Odds, about
 
-Odds = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 Number = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
 
 
@@ -104,15 +103,14 @@ RECIPES: dict[str, dict[str, Any]] = {
         "work_shares": (5, 5, 1, 1),
         "promising_parents": (6, 2, 1, 1),
         "crown_margin": 0.1,
-        "first_epoch": 4e5,
-        "epoch_growth": 1.017,
+        "first_epoch": 2.4e5,
+        "epoch_growth": 1.021,
         "restart_after": 5e7,
         "recall_every": 4,
-        "hall_by_score": True,
         # A large exact formula may be an approximation, or have a much smaller form.
         "patience_per_size": 1e6,
         "trusted_size": 18,
-        "most_patience": 4e7,
+        "most_patience": 2e7,
     },
     "classic": {
         **_TEXTBOOK,

@@ -194,7 +194,7 @@ class Space:
 
 def _own_operators(settings: Settings, theirs: Mapping[str, Any], code: Code) -> Own:
     """Without its code, an operator may take one argument or two."""
-    own = {}
+    own: dict[int, Operator] = {}
     for place, name in enumerate(dict.fromkeys(n for n in settings.operators if n in theirs)):
         operators = [unknown_operator(name, arity) for arity in (1, 2)]
         if name in code:

@@ -11,7 +11,7 @@ from typing import Any
 from engine.errors import InputError
 from engine.problem import Spec
 from islands.api.clock import Clock
-from islands.api.launch import checked_workers, length_of, observer_for, site_for
+from islands.api.launch import checked_workers, observer_for, site_for
 from islands.api.posing import Posed, pose
 from islands.api.resuming import Reopened, carry_on, reopen, require_same
 from islands.api.supervisor import Supervisor
@@ -92,8 +92,7 @@ def run(
             return carry_on(earlier.using(spec, built), workers, address, observer, clock)
 
         clock.load_kernels()
-        length = length_of(spec, seconds)
-        site = stack.enter_context(closing(site_for(workers, address, length, observer)))
+        site = stack.enter_context(closing(site_for(spec, workers, address, seconds, observer)))
         islands = islands or enough_islands(site.workers, posed.settings)
         if out is None and observer.command:
             out = files.fresh_directory(Path("runs"), posed.source.name)
@@ -123,7 +122,7 @@ def _first_checkpoint(
     spec, arrays = posed.spec, files.arrays_of(posed.spec.data)
     plan = Plan(
         kind=spec.kind,
-        data={name: value for name, value in spec.data.items() if name not in arrays},
+        data=files.plain_of(spec.data),
         data_checksum=files.checksum(arrays) if saved else 0,
         kind_settings=spec.settings,
         settings=posed.settings,

@@ -9,9 +9,9 @@ from msgspec.structs import asdict, replace
 
 from engine.errors import InputError
 from engine.problem import Problem
-from engine.programs import Programs, blank, join, pack, unpack, words
+from engine.programs import Programs, blank, join, pack, part, unpack, words
 from islands.archipelago.checkpoint import Plan
-from islands.archipelago.coordinator import hall_of
+from islands.archipelago.records import hall_of
 from islands.archipelago.regrouping import regroup, require_whole_troops
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import Holder, RunState
@@ -35,8 +35,8 @@ def changed(stored: Stored, islands: int | None, chosen: Mapping[str, Any]) -> S
         raise InputError("the run has not finished an epoch; start a new one in place of it")
     spec = stored.spec._replace(settings=kind_settings)
     new = old if kind_settings == before else spec.build()
-    if new is not old or settings.hall_by_score != plan.settings.hall_by_score:
-        state = _under(new, settings, old, state)
+    if new is not old:
+        state = _under(new, old, state)
     stay = new is old and _islands_fit(plan, settings)
     plan = replace(
         plan,
@@ -57,7 +57,7 @@ def _islands_fit(plan: Plan, new: SearchSettings) -> bool:
     return roomy and (new.scheme, new.lag) == (old.scheme, old.lag)
 
 
-def _under(new: Problem, settings: SearchSettings, old: Problem, state: RunState) -> RunState:
+def _under(new: Problem, old: Problem, state: RunState) -> RunState:
     """The state with only those programs that the new problem accepts."""
     if new.facts.get("loss") != old.facts.get("loss"):
         raise _refusal("its losses were measured in another way")
@@ -65,7 +65,7 @@ def _under(new: Problem, settings: SearchSettings, old: Problem, state: RunState
     front = old.answer(hall).front
     _require_allowed(front, new)
     kept = [_confirmed(each, old, new) for each in _accepted(hall, old, new)]
-    hall = hall_of(join([blank(0, new.width), *kept]), settings)
+    hall = hall_of(join([blank(0, new.width), *kept]))
     new_front = new.answer(hall).front
     _require_allowed(new_front, new)
     for row in front:
@@ -100,7 +100,7 @@ def _accepted(programs: Programs, old: Problem, new: Problem) -> list[Programs]:
         # An unfinished program may break a rule that its finished form keeps.
         if size > new.max_size or (_objection(text, new) and not _objection(text, old)):
             continue
-        one = Programs(programs.code[index : index + 1], programs.info[index : index + 1])
+        one = part(programs, [index])
         try:
             new.check(one := unpack(pack(one), new.width))
         except InputError:

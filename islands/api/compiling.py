@@ -1,5 +1,6 @@
 """Compiles the kernels on two cores, the first time that they are needed on a machine."""
 
+import contextlib
 import gc
 import importlib
 import os
@@ -13,20 +14,23 @@ from islands.cluster.placement import allowed_cores
 
 def ready_kernels() -> None:
     """Another process starts from the other end of the list. Nothing depends on its success."""
-    if not (modules := uncompiled_modules()) or allowed_cores() == 1:
+    modules = uncompiled_modules()
+    is_python = sys.executable and not getattr(sys, "frozen", False)
+    with contextlib.ExitStack() as stack:
+        if modules and is_python and allowed_cores() > 1:
+            with contextlib.suppress(OSError):
+                stack.callback(stack.enter_context(_assistant(modules)).kill)
         load_kernels()
-        return
-    with subprocess.Popen(
+
+
+def _assistant(modules: list[str]) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, *modules],
         env=os.environ | {"NUMBA_CACHE_DIR": cache_directory()},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-    ) as assistant:
-        try:
-            load_kernels()
-        finally:
-            assistant.kill()
+    )
 
 
 if __name__ == "__main__":

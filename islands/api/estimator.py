@@ -16,7 +16,7 @@ from engine.problem import Code
 from islands.api.calls import run
 from islands.api.samples import as_zero_and_one, weighed
 from islands.cluster.placement import allowed_cores
-from islands.inputs.code import Gatherer
+from islands.inputs.code import OwnFunctions
 from islands.inputs.constraints import TRENDS, plain_constraints
 from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import Pairs, read_pairs
@@ -102,7 +102,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         """`sigma` is the uncertainty of each target. It takes the place of `sample_weight`."""
         earlier = getattr(self, "result_", None) if self.warm_start else None
         target = str(getattr(y, "name", None) or "y")
-        yes_no = (self.loss or (self.settings or {}).get("loss")) == "logistic"
+        yes_no = self._setting("loss") == "logistic"
         checks = {"dtype": np.float64, "y_numeric": not yes_no, "ensure_min_samples": 2}
         X, y = validate_data(self, _named_once(X), y, reset=not earlier, **checks)
         y, classes = as_zero_and_one(y, target) if yes_no else (y.astype(np.float64), None)
@@ -118,8 +118,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
             for name, values in zip(names, X.T, strict=True)
             if _varies(values)
             or (earlier and name in earlier.variables)
-            or self._has_form()
-            or self.units
+            or self._setting("form")
+            or self._setting("units")
         ] or [Column(names[0], np.full(len(y), 2 * abs(y).max() + 1))]  # of no use to any formula
         columns, used = [*inputs, Column(goal, y)], [column.heading for column in inputs]
         options = self._options() | {"columns": used, "target": goal}
@@ -135,12 +135,13 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
 
     def _own_operators(self) -> Code:
         """They are pickled by value, so a fitted model does not need their file."""
-        gatherer = Gatherer()
-        gatherer.settings({"operators": self.operators or (self.settings or {}).get("operators")})
+        gatherer = OwnFunctions()
+        gatherer.settings({"operators": self._setting("operators")})
         return gatherer.functions
 
-    def _has_form(self) -> bool:
-        return bool((self.settings or {}).get("form"))
+    def _setting(self, name: str) -> Any:
+        """From the parameter of that name if there is one, and otherwise from `settings`."""
+        return getattr(self, name, None) or (self.settings or {}).get(name)
 
     def _knowledge(
         self, variables: dict[str, str], used: list[str], goal: str, target: str
@@ -149,7 +150,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         settings = plain_constraints(self.settings or {}, variables)
         for trend in settings.keys() & TRENDS:
             settings[trend] = [name for name in settings[trend] if name in used]
-        if not (given := self.units or settings.get("units")):
+        if not (given := self._setting("units")):
             return {"set": settings}
         headings = [*variables.values(), target]
         pairs = read_pairs("units", given, HEADINGS)

@@ -27,7 +27,7 @@ from islands.inputs.measures import Measures
 from islands.inputs.opening import open_table
 from islands.inputs.pairs import Pairs, read_pairs
 from islands.inputs.regression import from_columns
-from islands.inputs.roles import listed
+from islands.inputs.roles import listed, places_by_heading
 from islands.inputs.spellings import spellings
 from islands.inputs.table import Reading, Table
 from islands.inputs.weights import weigh
@@ -118,7 +118,7 @@ def _input_names(table: Table, variables: Mapping[str, int], inputs: list[str]) 
     """What the formula calls each input. Columns that share a heading are all among them."""
     headings = [column.heading for column in table.columns]
     names = dict(enumerate(variable_names(headings))) | {p: n for n, p in variables.items()}
-    places = {heading: [p for p, h in enumerate(headings) if h == heading] for heading in inputs}
+    places = places_by_heading(headings)
     return [names[places[heading].pop(0)] for heading in inputs]
 
 

@@ -13,7 +13,7 @@ from islands.api.clock import Clock
 from islands.api.repeat import command_arguments
 from islands.archipelago.settings import SearchSettings
 from islands.inputs import limits
-from islands.inputs.code import Gatherer
+from islands.inputs.code import OwnFunctions
 from islands.inputs.constraints import TRENDS, plain_constraints
 from islands.inputs.fitness import read_fitness
 from islands.inputs.measures import Measures
@@ -44,7 +44,7 @@ class Posed(NamedTuple):
 
 def pose(typed: SimpleNamespace, seed: int, clock: Clock) -> Posed:
     """`typed` holds every argument of `run`."""
-    code, chosen = Gatherer(), _chosen(typed)
+    code, chosen = OwnFunctions(), _chosen(typed)
     with clock.may_compile():
         given, preset = _with_problem_file(typed)
         plain = code.settings(_over(preset, chosen))
@@ -97,7 +97,7 @@ def _over(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read(
-    given: SimpleNamespace, measures: Measures, code: Gatherer, loss: Any, seed: int
+    given: SimpleNamespace, measures: Measures, code: OwnFunctions, loss: Any, seed: int
 ) -> Source:
     reading, ranges = Reading(given.decimal, given.encoding, given.sheet), _several(given.range)
     columns = given.target, given.columns, given.exclude

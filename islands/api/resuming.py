@@ -13,7 +13,7 @@ from engine.errors import InputError
 from engine.problem import Problem, Spec
 from islands.api.changing import changed
 from islands.api.clock import Clock
-from islands.api.launch import checked_workers, length_of, observer_for, site_for
+from islands.api.launch import checked_workers, observer_for, site_for
 from islands.api.repeat import command_arguments
 from islands.api.supervisor import Supervisor
 from islands.archipelago.checkpoint import Plan
@@ -107,11 +107,11 @@ def carry_on(
     run: Reopened, workers: int | None, address: str | None, observer: Observer, clock: Clock
 ) -> Result:
     stored, checkpoint = run.stored, run.stored.checkpoint
-    notes = [f"{stored.damage}; using the checkpoint before it"] if stored.damage else []
+    notes = [stored.damage] if stored.damage else []
     notes.append(f"Resuming {run.writer.path} after {checkpoint.state.progress.epochs:,} epochs")
     clock.load_kernels()
     left = run.plan.time and run.plan.time - checkpoint.charged_seconds
-    with closing(site_for(workers, address, length_of(stored.spec, left), observer)) as site:
+    with closing(site_for(stored.spec, workers, address, left, observer)) as site:
         return Supervisor(
             checkpoint, stored.spec, stored.problem, site, run.writer, observer, clock
         ).run(notes)
@@ -122,7 +122,7 @@ def require_same(
 ) -> None:
     """A requeued job must be the job that it was."""
     arrays = files.arrays_of(spec.data)
-    described = {name: value for name, value in spec.data.items() if name not in arrays}
+    described = files.plain_of(spec.data)
     for what, same in {
         "other code": plan.data.get("code") == spec.data.get("code"),
         "other data": plan.data_checksum == files.checksum(arrays),

@@ -10,7 +10,7 @@ import numpy as np
 from engine.chance import spawn
 from engine.programs import Programs, join, pack, part, unpack
 from islands.archipelago.history import note_censuses, note_holder
-from islands.archipelago.records import read_high, standing, undominated
+from islands.archipelago.records import hall_of, read_high, standing, undominated
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import ID_BITS, IslandState, Mail, Progress, Report, RunState, Troop
 from islands.archipelago.topology import (
@@ -52,16 +52,6 @@ def first_state(settings: SearchSettings, islands: int, seed: int, guesses: byte
     return RunState(states, mail, Progress(troops=troops))
 
 
-def hall_of(entrants: Programs, settings: SearchSettings) -> Programs:
-    """The confirmed programs that beat all smaller ones."""
-    hall = undominated(entrants, standing(entrants, settings.hall_by_score))
-    if not len(hall.info):
-        return hall
-    # The lowest loss stays even if it scores worse, so that a longer run never shows less.
-    lowest = part(entrants, [int(entrants.info["loss"].argmin())])
-    return join([hall, lowest]) if lowest.info["loss"][0] < hall.info["loss"].min() else hall
-
-
 class Coordinator:
     def __init__(self, state: RunState, terms: Terms) -> None:
         self.state, self.terms, self.settings = state, terms, terms.settings
@@ -88,10 +78,10 @@ class Coordinator:
         if not any(report.finalists for report in reports):
             return
         finalists = [unpack(r.finalists, self.terms.width) for r in reports if r.finalists]
-        self.hall = hall_of(join([self.hall, *finalists]), self.settings)
+        self.hall = hall_of(join([self.hall, *finalists]))
         self.state.progress.hall = pack(self.hall)
         if len(self.hall.info):
-            note_holder(self.state, part(self.hall, slice(-1, None)))
+            note_holder(self.state, part(self.hall, [int(standing(self.hall).argmin())]))
 
     def _route(self, reports: list[Report]) -> list[Mail]:
         troops, per_troop = self.state.progress.troops, len(self.roles)
@@ -130,8 +120,7 @@ class Coordinator:
         claims = [unpack(r.records, self.terms.width) for r in reports if r.records]
         if not claims:
             return None
-        joined = join(claims)
-        records = undominated(joined, -joined.info["score"])
+        records = undominated(join(claims))
         high = read_high(troop.high, self.terms.max_size)
         records = part(records, records.info["score"] > high[records.info["size"]])
         high[records.info["size"]] = records.info["score"]

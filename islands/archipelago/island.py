@@ -40,7 +40,7 @@ class Island:
             self.nursery = blank(settings.population, problem.width)
         else:
             self.pool = Pool(self.role, problem, settings, bars, self.records)
-            self.nursery = blank(self.pool.brood, problem.width)
+            self.nursery = blank(settings.batch, problem.width)
         self.pool.restock(unpack(state.members, problem.width))
         self.pool.generation = state.generation
 
@@ -65,7 +65,8 @@ class Island:
     def _generation(self, budget: Budget) -> None:
         """Select, breed, score, admit."""
         pool, problem = self.pool, self.problem
-        children, parents = part(self.nursery, slice(budget.brood(pool.brood))), pool.parents
+        brood = budget.brood(pool.begin_brood())
+        children, parents = part(self.nursery, slice(brood)), pool.parents
         if select(parents, children, self.settings.tournament, self.settings.litter, self.stream):
             work = problem.breed(parents.programs, children, self.stream, self.era)
         else:
@@ -94,8 +95,7 @@ class Island:
 
     def _report(self, evaluations: int) -> Report:
         migrants, sample, censuses = self.pool.end()
-        found = shelf.contents(self.records)
-        finalists = undominated(found, -found.info["score"])
+        finalists = undominated(shelf.contents(self.records))
         records = pack(finalists)
         if records:
             self.scorer.confirm(finalists)

@@ -1,7 +1,5 @@
 """An island's programs when it plays one of the four roles of a troop."""
 
-import math
-
 import numpy as np
 
 from engine.kernels import kernel
@@ -15,7 +13,7 @@ from islands.archipelago.rules import Bars, is_promising, is_student
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.shelf import COUNT, Shelf, place
 from islands.archipelago.state import Census, Mail
-from islands.archipelago.topology import ACADEMY, PROMISING, RANDOM, SUPERSTAR, load_of
+from islands.archipelago.topology import ACADEMY, PROMISING, RANDOM, SUPERSTAR
 
 _LEAST_SEEN, _MOST_SEEN = 2**12, 2**17
 _BATCHES_SEEN = 512
@@ -57,7 +55,6 @@ class Pool:
     ) -> None:
         self.role, self.problem, self.settings = role, problem, settings
         self.bars, self.records = bars, records
-        self.brood = math.ceil(settings.batch * load_of(role, settings)) or 1
         self.generation = 0
         room = [
             settings.pool_size if source == role else settings.feed for source in range(SOURCES)
@@ -106,6 +103,9 @@ class Pool:
             room = part(self._parents.programs, slice(start, start + count))
             room.code[:], room.info[:] = feeder
             self._parents.counts[role] = count
+
+    def begin_brood(self) -> int:
+        return self.settings.batch
 
     def unseen(self, children: Programs) -> int:
         return drop_repeats(children, self._seen)

@@ -51,8 +51,7 @@ class Population:
     def parents(self) -> Parents:
         return Parents(self._now, self._starts, self._counts, self._odds)
 
-    @property
-    def brood(self) -> int:
+    def begin_brood(self) -> int:
         """How many children to breed. Some will be duplicates, so it is more than are missing."""
         if not self.midway:
             self._keep_elite()

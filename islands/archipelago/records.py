@@ -30,19 +30,32 @@ def note_records(programs: Programs, bars: Bars, records: Shelf) -> None:
         note_record(programs, index, bars, records)
 
 
-def undominated(programs: Programs, badness: np.ndarray) -> Programs:
-    """By size, the programs that are less bad than all smaller ones. The earlier wins a tie."""
-    order = np.lexsort((badness, programs.info["size"]))
+def _unbeaten(sizes: np.ndarray, badness: np.ndarray) -> np.ndarray:
+    """By size, those that are less bad than all smaller ones. The earlier wins a tie."""
+    order = np.lexsort((badness, sizes))
     ordered = badness[order]
     least_before = np.minimum.accumulate(np.concatenate([[np.inf], ordered]))[:-1]
-    return part(programs, order[ordered < least_before])
+    return order[ordered < least_before]
 
 
-def standing(programs: Programs, by_score: bool) -> np.ndarray:
-    """Ranks confirmed programs by loss and then by score, or by score alone. Lower is better."""
-    loss = programs.info["loss"]
+def undominated(programs: Programs) -> Programs:
+    """By size, the programs that score more than all smaller ones."""
+    return part(programs, _unbeaten(programs.info["size"], -programs.info["score"]))
+
+
+def standing(programs: Programs) -> np.ndarray:
+    """Ranks confirmed programs by loss and then by score. Lower is better."""
     # Complex numbers sort by their real parts first.
-    ranks = np.unique((0 if by_score else loss) - 1j * programs.info["score"], return_inverse=True)[
-        1
-    ]
-    return np.where(loss < np.inf, ranks, np.inf)
+    return np.unique(programs.info["loss"] - 1j * programs.info["score"], return_inverse=True)[1]
+
+
+def hall_of(entrants: Programs) -> Programs:
+    """By size, the confirmed programs that beat all smaller ones in loss or in score.
+
+    The first make the front, which so never gets worse. The one to recommend may be of the second.
+    """
+    entrants = part(entrants, entrants.info["loss"] < np.inf)
+    sizes = entrants.info["size"]
+    by_loss = _unbeaten(sizes, standing(entrants))
+    kept = np.union1d(by_loss, _unbeaten(sizes, -entrants.info["score"]))
+    return part(entrants, kept[np.argsort(sizes[kept], kind="stable")])

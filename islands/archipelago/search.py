@@ -50,7 +50,9 @@ class Search:
         """Closes the epochs that end within `seconds`. The islands work on between calls."""
         progress, until = self.state.progress, time.perf_counter() + seconds
         while not progress.stop:
-            for mail in self.state.mail[self.started - progress.epochs :]:
+            # Many a run ends with its first epoch, so nothing is queued behind that.
+            queued, ahead = self.started - progress.epochs, None if progress.epochs else 1
+            for mail in self.state.mail[queued:ahead]:
                 if self.limit is None or self.started < self.limit:
                     self.crew.start(mail)
                     self.started += 1

@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from engine.setting import about
+from engine.setting import Odds, about
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
-Odds = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Work = Annotated[float, msgspec.Meta(ge=0, le=1e18)]
 
@@ -56,7 +55,7 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     generations: Annotated[int, about("stop after so many generations; 0 for no limit", 0)] = 0
 
     pool_size: Annotated[Count, about("the most programs in a pool")] = 256
-    batch: Annotated[Count, about("children in one generation of an average pool")] = 64
+    batch: Annotated[Count, about("children in one generation of a pool")] = 64
     feed: Annotated[Count, about("the most programs that an island sends on each epoch")] = 64
     promising_score: Annotated[
         Share, about("share of the high score for its size that makes a program promising")
@@ -64,9 +63,6 @@ class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     academy_score: Annotated[
         Share, about("share of the high score for its size that the academy asks")
     ] = 0.25
-    hall_by_score: Annotated[
-        bool, about("keep the best score of each size, not the lowest loss, for the front")
-    ] = False
     crown_margin: Annotated[
         Share, about("relative gain in the high score that crowns a superstar")
     ] = 0.02

@@ -9,6 +9,7 @@ from engine.errors import InputError
 from islands.cli.printing import emit, json_option
 from islands.inputs.limits import whole
 from islands.outputs.memory import memory_lines
+from islands.outputs.summary import count
 
 if TYPE_CHECKING:
     import numpy as np
@@ -86,7 +87,7 @@ def _run(
         lines = [_step_line(**step) for step in document["trace"]]
     ending = f"Error: it {machine.EXPLANATIONS[end.error]}," if end.error else "Halted"
     used = list(end.memory.tobytes().rstrip(b"\0"))
-    lines += [f"{ending} after {end.cycles:,} cycle{'s' * (end.cycles != 1)}."]
+    lines += [f"{ending} after {count(end.cycles, 'cycle')}."]
     return document, [*lines, _registers_line(end.registers), *memory_lines(used, picture)]
 
 
@@ -100,7 +101,7 @@ def _registers_line(registers: Any) -> str:
 
 
 def _verdict(found: "Check") -> list[str]:
-    cases = f"{found.cases:,} case{'s' * (found.cases != 1)}"
+    cases = count(found.cases, "case")
     if not found.complaint:
         return [f"Correct on {cases}, in at most {found.worst_cycles:,} cycles."]
     if not found.wrong:

@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 import islands
-from islands.cli.measuring import measuring_options
-from islands.cli.options import reading_options
+from islands.cli.options import measuring_options, reading_options
 from islands.cli.printing import emit, json_option
 from islands.outputs.constants import fit_lines
 

@@ -1,10 +1,8 @@
 """What `run` and `resume` share: their options, signals and last words."""
 
-import shlex
 import signal
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +10,12 @@ import click
 
 import islands
 from engine.errors import InputError
-from engine.problem import FITNESS
 from islands.cli.detaching import DETACH, DETACHED, detach
+from islands.cli.options import grouped
 from islands.cli.printing import emit, json_option
 from islands.outputs.progress import Printer
 from islands.outputs.result import read_result
-from islands.outputs.summary import front_lines, headline
+from islands.outputs.summary import carry_on_line, front_lines, headline
 
 _SIGNALLED = 128  # plus the signal's number is the exit status
 
@@ -41,19 +39,16 @@ class _Terminal(Printer):
             sys.exit(self.status)
 
 
-def search_options(command: Callable[..., int]) -> Callable[..., int]:
-    for option in (
-        json_option,
-        click.option(DETACHED, is_flag=True, hidden=True),
-        click.option(DETACH, is_flag=True, help="Keep going after the terminal closes."),
-        click.option("--address", help="Run on Ray: auto, local (a private one) or HOST:PORT."),
-        click.option("--workers", type=int, help="Cores to use; 1 stays in this process."),
-        click.option("--stop-at", metavar="LOSS", help="The loss that is good enough, or never."),
-        click.option("--epochs", type=int, help="Limit in work, which repeats exactly."),
-        click.option("--time", metavar="DURATION", help="Limit such as 500ms, 10s, 5m or 8h."),
-    ):
-        command = option(command)
-    return command
+search_options = grouped(
+    click.option("--time", metavar="DURATION", help="Limit such as 500ms, 10s, 5m or 8h."),
+    click.option("--epochs", type=int, help="Limit in work, which repeats exactly."),
+    click.option("--stop-at", metavar="LOSS", help="The loss that is good enough, or never."),
+    click.option("--workers", type=int, help="Cores to use; 1 stays in this process."),
+    click.option("--address", help="Run on Ray: auto, local (a private one) or HOST:PORT."),
+    click.option(DETACH, is_flag=True, help="Keep going after the terminal closes."),
+    click.option(DETACHED, is_flag=True, hidden=True),
+    json_option,
+)
 
 
 def settings_from(pairs: tuple[str, ...]) -> dict[str, str]:
@@ -73,8 +68,7 @@ def search(call: str, as_json: bool, **options: Any) -> int:
     terminal.say(f"{headline(result)} Saved in {result.directory}")
     emit(as_json, result, front_lines(result))
     if result.stop == "requested":
-        code = " --code FILE.py" * ("code" in result or result.get("loss") == FITNESS)
-        terminal.say(f"To carry on: islands resume {shlex.quote(result.directory)}{code}")
+        terminal.say(carry_on_line(result))
     terminal.say(f"To repeat: {result.command}")
     return terminal.status
 

@@ -1,10 +1,13 @@
 """Arguments and options that several commands take."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
+
+Command = Callable[..., Any]
 
 directory_argument = click.argument("directory", type=click.Path(path_type=Path))
 size_option = click.option(
@@ -12,11 +15,18 @@ size_option = click.option(
 )
 
 
-def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in (
-        click.option("--sheet", metavar="NAME", help="Of a workbook; by default the first table."),
-        click.option("--encoding", metavar="NAME", help="Of a text table; by default detected."),
-        click.option("--decimal", metavar="point|comma", help="The decimal mark, if in doubt."),
-    ):
-        command = option(command)
-    return command
+def grouped(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """One decorator for several."""
+    return lambda command: functools.reduce(lambda inner, add: add(inner), options[::-1], command)
+
+
+reading_options = grouped(
+    click.option("--decimal", metavar="point|comma", help="The decimal mark, if in doubt."),
+    click.option("--encoding", metavar="NAME", help="Of a text table; by default detected."),
+    click.option("--sheet", metavar="NAME", help="Of a workbook; by default the first table."),
+)
+measuring_options = grouped(
+    click.option("--weights", metavar="COLUMN", help="How much each row counts."),
+    click.option("--sigma", metavar="COLUMN", help="The target's uncertainty on each row."),
+    click.option("--units", multiple=True, metavar="V=m/s,T=s", help="Or the word headings."),
+)

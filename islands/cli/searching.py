@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from islands.cli.launching import search, search_options, settings_from
-from islands.cli.measuring import measuring_options
-from islands.cli.options import reading_options
+from islands.cli.options import measuring_options, reading_options
 
 
 @click.command()

@@ -14,7 +14,7 @@ from islands.cli.printing import emit, json_option
 from islands.outputs.lock import is_live
 from islands.outputs.progress import Printer
 from islands.outputs.result import STOP, choose_row, read_result, rows_of_size
-from islands.outputs.summary import front_lines, headline, row_lines, table
+from islands.outputs.summary import carry_on_line, front_lines, headline, row_lines, table
 from islands.outputs.watch import follow
 
 
@@ -24,7 +24,8 @@ from islands.outputs.watch import follow
 def status(directory: Path, as_json: bool) -> None:
     """One look at a run, live or finished."""
     result = read_result(directory)
-    emit(as_json, result, [headline(result), *front_lines(result)])
+    advice = [carry_on_line(result)] * (result.state == "died")
+    emit(as_json, result, [headline(result), *front_lines(result), *advice])
 
 
 @click.command()
@@ -81,7 +82,7 @@ def show(
 
     stored = load(directory)
     if stored.damage:
-        click.echo(f"{stored.damage}; using the checkpoint before it", err=True)
+        click.echo(stored.damage, err=True)
     if pool is not None:
         name, rows = "members", members.pool_members(stored, pool)
     elif records:

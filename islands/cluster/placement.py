@@ -14,7 +14,6 @@ from islands.archipelago.search import Search, Searching, ThreadCrew
 from islands.archipelago.state import RunState
 
 PRIVATE = "local"
-LONG_RUN = 60  # seconds, past which starting a private Ray is worth its while
 
 
 class Site(Protocol):
@@ -47,8 +46,9 @@ def check_choice(workers: int | None, address: str | None) -> None:
         raise InputError("--workers 1 runs in this process, so it cannot go with --address")
 
 
-def open_site(workers: int | None, address: str | None, time: float | None, discover: bool) -> Site:
-    """`discover` lets it join a cluster that `ray start` has running on this machine."""
+def open_site(workers: int | None, address: str | None, private: bool, discover: bool) -> Site:
+    """`discover` lets it join a cluster that `ray start` has running on this machine. With no
+    cluster, `private` has it start one."""
     if workers == 1:
         return ThisProcess(1)
     if address in (None, "auto") and "ray" in sys.modules and sys.modules["ray"].is_initialized():
@@ -56,7 +56,7 @@ def open_site(workers: int | None, address: str | None, time: float | None, disc
 
         return RaySite(workers, "on the caller's Ray")
     address = address or os.environ.get("RAY_ADDRESS") or (running_cluster() if discover else None)
-    if not address and time and time > LONG_RUN:
+    if not address and private:
         address = PRIVATE
     if not address:
         return ThisProcess(workers or allowed_cores())

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from islands.inputs.exercises import EXERCISES
+from islands.inputs.builtin_exercises import EXERCISES
 
 
 class KnownFormula(NamedTuple):

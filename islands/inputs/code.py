@@ -19,7 +19,7 @@ STAND_IN = "CODE.py"  # in a command, for the file of a function that came from 
 _REFERENCE = re.compile(r"(.+\.py):(.*)", re.IGNORECASE)
 
 
-class Gatherer:
+class OwnFunctions:
     """Collects the functions that a run's options name. Each file is run once."""
 
     def __init__(self) -> None:
@@ -138,13 +138,13 @@ def _offered(given: Any) -> list[tuple[str, Callable[..., Any]]]:
         return [pair for item in given for pair in _offered(item)]
     if callable(given):
         return _under_its_names(_name_of(given, ""), given)
-    if found := not is_python_file(given) and Gatherer()._find("", given):
+    if found := not is_python_file(given) and OwnFunctions()._find("", given):
         return _under_its_names(*found)
     if not is_python_file(given):
         raise InputError(f"--code takes a Python file, not {given!r}")
     from islands.inputs.problem_files import ProblemFile
 
-    file, gatherer = ProblemFile(Path(given)), Gatherer()
+    file, gatherer = ProblemFile(Path(given)), OwnFunctions()
     gatherer.settings(file.settings if file.is_problem else {})
     defined = _functions_in(file.names).items()
     return [*gatherer.functions.items(), *(p for pair in defined for p in _under_its_names(*pair))]

@@ -175,7 +175,7 @@ def _scratch(ends: Any) -> slice:
     if len(_list(ends, "two addresses")) != 2:
         raise InputError("scratch is written [first address, last address]")
     first = _whole(ends[0], "the first address of scratch", 0, MEMORY - 1)
-    return slice(first, _whole(ends[1], "the last address of scratch", first, MEMORY) + 1)
+    return slice(first, _whole(ends[1], "the last address of scratch", first, MEMORY - 1) + 1)
 
 
 def _entry(entries: Mapping[str, Any], key: str, default: int, least: int, most: int) -> int:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import InputError, unknown
+from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.exercise import ENTRIES, MistakeError, Place, exercise_data
-from islands.inputs.exercises import EXERCISES
 from islands.inputs.problem_files import ProblemFile
 from islands.inputs.python_files import run_file, users_code
 from islands.inputs.text import read_text

@@ -1,5 +1,6 @@
 """Rows that are kept out of searching and recommending, to test the answer on."""
 
+import math
 import os
 from typing import Any
 
@@ -36,7 +37,10 @@ def hold_out(source: Source, test: Any, seed: int, reading: Reading) -> Source:
 
 
 def _is_number(text: str) -> bool:
-    return text.replace(".", "", 1).lstrip("-").isdecimal()
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False
 
 
 def _laid_out(cases: np.ndarray) -> np.ndarray:

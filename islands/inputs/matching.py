@@ -1,9 +1,10 @@
 """Finds the columns that a name stands for."""
 
+import bisect
 from collections.abc import Iterable, Sequence
 
 from engine.errors import InputError
-from islands.inputs.roles import listed
+from islands.inputs.roles import listed, places_by_heading
 from islands.inputs.table import Column, Table
 
 
@@ -13,20 +14,21 @@ def match(table: Table, inputs: Sequence[str], target: str, places: Iterable[int
     Columns that share a heading are matched in order, if there are as many as before.
     """
     headings, places = [*inputs, target], list(places)
-    present = [column.heading for column in table.columns]
+    used = places_by_heading(headings)
+    present = places_by_heading(column.heading for column in table.columns)
     if missing := [headings[place] for place in places if headings[place] not in present]:
         raise InputError(
             f"the table lacks {', '.join(map(repr, missing))}, which the run used;"
-            f" its columns are {listed(present)}"
+            f" its columns are {listed([column.heading for column in table.columns])}"
         )
     columns = []
     for place in places:
         heading = headings[place]
-        alike = [column for column in table.columns if column.heading == heading]
-        needed = (inputs if place < len(inputs) else headings).count(heading)
-        if len(alike) not in (needed, headings.count(heading)):
+        alike, before = present[heading], used[heading]
+        needed = len(before) - (place < len(inputs) and heading == target)
+        if len(alike) not in (needed, len(before)):
             raise InputError(
                 f"the table has {len(alike)} columns named {heading!r}, and the run used {needed}"
             )
-        columns.append(alike[headings[:place].count(heading)])
+        columns.append(table.columns[alike[bisect.bisect_left(before, place)]])
     return columns

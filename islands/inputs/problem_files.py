@@ -24,7 +24,7 @@ class ProblemFile:
         given = self.names.get("settings", {}) if self.is_problem else {}
         if not isinstance(given, Mapping):
             raise InputError(f"{path}: `settings` must be a dictionary")
-        given = {str(key).replace("-", "_"): value for key, value in given.items()}
+        given = {str(key).replace("-", "_"): v for key, v in given.items() if v is not None}
         # A fitness may well have a helper named `loss`.
         own = ["operators"] * (not self.is_exercise)
         own += [FITNESS, "variables"] if self.has_fitness else ["loss"] * (not self.is_exercise)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from engine.errors import InputError, unknown
 from islands.inputs import builtin
-from islands.inputs.exercises import EXERCISES
+from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.measures import Measures
 from islands.inputs.opening import existing, open_table
 from islands.inputs.problem_files import ProblemFile

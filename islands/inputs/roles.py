@@ -1,7 +1,8 @@
 """Chooses a table's target and inputs, and says why the other columns are left out."""
 
+import functools
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,10 +48,8 @@ def assign(
     if set(weighing) & {*goals, *inputs}:
         raise InputError(f"{weights!r} weighs the rows, so it cannot be the target or an input")
     reasons = _unfit(table) | dict.fromkeys(excluded, "excluded")
-    offered = [
-        place for place in range(len(table)) if place not in reasons and place not in weighing
-    ]
-    goals = goals or [place for place in offered if place not in inputs]
+    offered = sorted(set(range(len(table))) - {*reasons, *weighing})
+    goals = goals or sorted(set(offered) - set(inputs))
     if not goals:
         raise InputError(f"no column of numbers is left to be the target{_why(table, reasons)}")
     if (goal := goals[-1]) in inputs:
@@ -109,7 +108,20 @@ def _unfit(table: list[Column]) -> dict[int, str]:
     for place, column in numeric.items():
         if owner := _uncertainty_of(column, by_stem):
             reasons[place] = _UNCERTAINTY + owner
+    if len(numeric) > 2:
+        *_, before, last = numeric
+        if _ends_with_error(table[before], table[last]):
+            reasons[last] = _UNCERTAINTY + table[before].heading
     return reasons
+
+
+def _ends_with_error(before: Column, last: Column) -> bool:
+    """As in `x, y, sigma`, where a bare marker would otherwise head the target."""
+    stem = _stem(last.heading)
+    units = {c.heading.removeprefix(without_units(c.heading)).strip() for c in (before, last)}
+    if len(units) > 1 or not (_ERROR.fullmatch(stem) or stem in ("sd", "sem")):
+        return False
+    return _looks_like_error(np.asarray(last.values), before)
 
 
 def _numbers_rows(column: Column) -> bool:
@@ -157,19 +169,26 @@ def _has_numbers(column: Column) -> bool:
     return bool(column.flaw) or any(not np.isnan(v).all() for v in (values[:_GLANCE], values))
 
 
+def places_by_heading(headings: Iterable[str]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for place, heading in enumerate(headings):
+        places.setdefault(heading, []).append(place)
+    return places
+
+
 def find(table: list[Column], names: Names, numeric: bool = True) -> list[int]:
     headings = [column.heading for column in table]
+    exact, spelt = places_by_heading(headings), functools.cache(lambda: spellings(headings))
     if isinstance(names, str):
-        names = [names] if names in headings else [name.strip() for name in names.split(",")]
+        names = [names] if names in exact else [name.strip() for name in names.split(",")]
     places = []
     for name in dict.fromkeys(() if names is None else map(str, names)):
-        if name not in headings:
-            if name not in (known := spellings(headings)):
+        if name not in exact:
+            if name not in spelt():
                 raise unknown("column", name, [*map(without_units, headings), *headings])
-            name = headings[known[name]]
-        places += [place for place, heading in enumerate(headings) if heading == name]
-        if numeric and not _has_numbers(table[places[-1]]):
-            is_text = table[places[-1]].values is None
-            hint = "; a yes/no target needs --loss logistic" * is_text
+            name = headings[spelt()[name]]
+        places += exact[name]
+        if numeric and not _has_numbers(column := table[places[-1]]):
+            hint = "; a yes/no target needs --loss logistic" * (column.values is None)
             raise InputError(f"column {name!r} holds no numbers{hint}")
     return places

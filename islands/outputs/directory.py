@@ -34,11 +34,15 @@ class Stored(NamedTuple):
     checkpoint: Checkpoint
     spec: Spec
     problem: Problem
-    damage: str | None  # why the latest checkpoint was passed over
+    damage: str | None  # a line that says why the latest checkpoint was passed over
 
 
 def arrays_of(data: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in data.items() if isinstance(value, np.ndarray)}
+
+
+def plain_of(data: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in data.items() if not isinstance(value, np.ndarray)}
 
 
 def checksum(arrays: dict[str, np.ndarray]) -> int:
@@ -108,7 +112,7 @@ def load(path: Path) -> Stored:
         raise InputError(f"{path / name} cannot be used: {error}") from None
     except (TypeError, ValueError, LookupError, OverflowError) as error:
         raise InputError(f"{path / name} does not describe a problem: {error}") from error
-    return Stored(checkpoint, spec, problem, damage)
+    return Stored(checkpoint, spec, problem, damage and f"{damage}; using the checkpoint before it")
 
 
 def _load_arrays(path: Path, expected: int) -> dict[str, np.ndarray]:

@@ -40,9 +40,9 @@ def rows_of_size(rows: list[Any], size: int) -> list[Any]:
 
 
 def choose_row(result: Result, size: int | None) -> Result:
-    """The row of the front that has this size, or else the recommended one."""
+    """The row of the front, or the fitted guess, that has this size; by default the best."""
     if size is not None:
-        return rows_of_size(result.front, size)[0]
+        return rows_of_size([*result.front, *result.get("guesses", ())], size)[0]
     if result.best is None:
         raise InputError("no program has run without error yet")
     return result.best

@@ -1,12 +1,14 @@
 """Results as lines of plain text."""
 
 import re
+import shlex
 from typing import Any
 
+from engine.problem import FITNESS
 from islands.outputs.constants import DIGITS, row_notes
 from islands.outputs.memory import left_by
 
-_LONG_NUMBER = re.compile(r"(?<![\w.])\d+\.\d{7,}(?:e[-+]?\d+)?")
+_LONG_NUMBER = re.compile(r"(?<![\w.])(?=[\d.]{9})\d+\.\d+(?:e[-+]?\d+)?")
 _STOPS = {
     "solved": "Solved",
     "time": "Reached the time limit",
@@ -53,6 +55,11 @@ def headline(result: dict[str, Any]) -> str:
     )
 
 
+def carry_on_line(result: dict[str, Any]) -> str:
+    code = " --code FILE.py" * ("code" in result or result.get("loss") == FITNESS)
+    return f"To carry on: islands resume {shlex.quote(result['directory'])}{code}"
+
+
 def front_lines(result: dict[str, Any]) -> list[str]:
     """The front, and below it the recommended program in full."""
     best = result["best"]
@@ -81,7 +88,8 @@ def front_lines(result: dict[str, Any]) -> list[str]:
         *table(["", "size", *losses, heading], rows),
         *renamed,
         *(
-            f"Your guess has loss {_loss(row['loss'])}: {shorten(row['program'])}"
+            f"Your guess has loss {_loss(row['loss'])} and size {row['size']}: "
+            + shorten(row["program"])
             for row in result.get("guesses", ())
         ),
         *([result["caveat"]] if "caveat" in result else []),

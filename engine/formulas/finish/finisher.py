@@ -73,6 +73,9 @@ class Finisher:
         if form is None:
             form, tree, estimates = evolved, evolved, []
         reached = self._loss_of(form)
+        # With a constant for each row, no scatter is left to tell their errors from.
+        has_errors = self.data.is_chi_squared or len(places) < self.data.rows
+        with_errors = self.data.is_squared and has_errors
         return Finished(
             form,
             size(from_tree(form)),
@@ -80,7 +83,7 @@ class Finisher:
             rounded.cost + self._cost(tree, reached, rounded.free),
             self.space.inspect(form)[1],
             len(places),
-            list_constants(tree, estimates, self.data.is_squared, self.space.dimensions),
+            list_constants(tree, estimates, with_errors, self.space.dimensions),
         )
 
     def _round(
@@ -150,9 +153,14 @@ class Finisher:
         for other in filter(self.space.has_form, map(to_tree, others)):
             simple = from_tree(self._simplify(other))
             smaller = self._simplify(to_tree(within_parts(simple, round_units)))
-            if len(smaller) < len(tree) and self._will_do(smaller, tolerated):
+            if _clutter(smaller) < _clutter(tree) and self._will_do(smaller, tolerated):
                 return self._regrouped(smaller, tolerated)
         return tree
 
     def _simplify(self, tree: np.ndarray) -> np.ndarray:
         return simplified(tree, self.grammar, self.data.setup)
+
+
+def _clutter(tree: np.ndarray) -> tuple[int, int]:
+    """Its nodes, and then its negative numbers."""
+    return len(tree), np.count_nonzero(tree < 0)

@@ -150,12 +150,12 @@ def _times(terms: Expression, factor: Expression) -> Expression:
 
 
 def _factors(terms: Expression) -> list[Expression]:
-    """Whatever might cancel in some term."""
+    """A sign, and whatever might cancel in some term."""
     leaves = dict.fromkeys(
         node for node in walk(terms) if not node.children and node != constant(0)
     )
     variables = [leaf for leaf in leaves if leaf.code == VARIABLE]
-    return variables + [call(DIV, constant(1), leaf) for leaf in leaves]
+    return [constant(-1), *variables, *(call(DIV, constant(1), leaf) for leaf in leaves)]
 
 
 def round_units(expression: Expression) -> Expression:

@@ -73,11 +73,13 @@ def _centre(
     out: Ints, end: int, code: int, term: int, grammar: Grammar, stream: Stream, desk: Desk
 ) -> int:
     """Measures a function's argument from one of its values, for a step, a kink or a peak there."""
-    end = push(out, push_constant(out, end, -desk.term_values[term, below(stream, WIDTH)]), ADD)
+    centre = desk.term_values[term, below(stream, WIDTH)]
     steepness = _jitter(stream) / desk.term_spreads[term]
-    if code == EXP and allows(grammar, SQUARE):
-        return push_factor(out, push(out, end, SQUARE), -steepness * steepness)
-    return end if code in _SCALE_FREE else push_factor(out, end, steepness)
+    is_peak = code == EXP and allows(grammar, SQUARE)
+    if not is_peak and code not in _SCALE_FREE:
+        end, centre = push_factor(out, end, steepness), steepness * centre
+    end = push(out, push_constant(out, end, -centre), ADD)
+    return push_factor(out, push(out, end, SQUARE), -steepness * steepness) if is_peak else end
 
 
 @helper

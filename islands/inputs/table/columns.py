@@ -83,7 +83,8 @@ class Gatherer:
     def is_settled_text(self) -> bool:
         return self.words > _PLAINLY_TEXT + 10 * self.numbers
 
-    def add_numbers(self, values: np.ndarray) -> None:
+    def add_numbers(self, values: np.ndarray, text: Sequence[Cell] = ()) -> None:
+        self.text += text
         self.blocks.append(values)
         self.numbers += len(values)
 
@@ -154,7 +155,7 @@ class Body:
         self.layout, self.notes = layout, list(layout.notes)
         self.width = len(layout.headings)
         cases = [row for row in head if row.line >= layout.first_line and not row.comment]
-        marks = decimal_marks(self._transposed(cases), reading.decimal)
+        marks = decimal_marks(columns := self._transposed(cases), reading.decimal)
         self.gatherers = [
             Gatherer(heading or default_heading(place), mark, reading.keep_text)
             for place, (heading, mark) in enumerate(zip(layout.headings, marks, strict=True))
@@ -162,9 +163,12 @@ class Body:
         # A row labelled `Total` sums up the others, unless that is a common label in the table.
         self.sums_up = sum(map(_is_total, cases)) <= max(len(cases) / 4, 1)
         self.summing = False
-        self.has_codes = reading.keep_text and any(
-            _CODE.fullmatch(str(cell)) for row in cases for cell in row.cells
-        )
+        # These may hold postcodes or long ids, here or further down, so their text is needed.
+        self.codes = {
+            place
+            for place in layout.places
+            if reading.keep_text and place < self.width and _may_be_codes(columns[place])
+        }
         self.remarks = Tally()
         self.overhangs = Tally()
         self.other_header = 0  # its line
@@ -216,7 +220,7 @@ class Body:
 
     def finish(self) -> Table:
         if self.remarks.count:
-            self.notes.append(f"Passed over {self.remarks}, among the numbers")
+            self.notes.append(f"Passed over {self.remarks}, among or after the numbers")
         if self.overhangs.count:
             self.notes.append(f"Passed over words after the last column on {self.overhangs}")
         headed = any(self.layout.headings)
@@ -229,6 +233,11 @@ class Body:
         if any(gatherer.decimal == COMMA for gatherer in self.gatherers):
             self.notes.append("Reading commas in numbers as decimal marks")
         return Table(columns, self.notes)
+
+
+def _may_be_codes(cells: Sequence[Cell]) -> bool:
+    texts = [str(cell) for cell in cells if not is_missing(cell)]
+    return all(map(str.isdigit, texts)) or any(map(_CODE.fullmatch, texts))
 
 
 def _is_total(row: Row, label: re.Pattern[str] = _TOTAL) -> bool:

@@ -28,7 +28,7 @@ _NUMBERS = re.compile(rb"[-+\d.,;|\s]{12,}")
 _COMMENT = re.compile(r"\s*(?:[#%]+|//)\s*")
 
 
-def read_text(file: IO[bytes], reading: Reading) -> Table:
+def read_delimited(file: IO[bytes], reading: Reading) -> Table:
     text = _decoded(file, reading.encoding)
     head = _whole_rows(text, _head(text))
     splitter = Splitter(head, reading)

@@ -11,7 +11,7 @@ from typing import IO
 from engine.errors import InputError
 from islands.inputs.table.arrays import read_npy, read_parquet
 from islands.inputs.table.columns import Reading, Table
-from islands.inputs.table.delimited import read_text
+from islands.inputs.table.delimited import read_delimited
 from islands.inputs.table.workbook import read_workbook
 
 STANDARD_INPUT = "-"
@@ -32,8 +32,8 @@ def read_table(path: str | Path, reading: Reading | None = None) -> Table:
         with _seekable(path) as file:
             start = file.read(max(map(len, _READERS)))
             file.seek(0)
-            read = next((_READERS[key] for key in _READERS if start.startswith(key)), read_text)
-            return read(file, reading)
+            known = (read for mark, read in _READERS.items() if start.startswith(mark))
+            return next(known, read_delimited)(file, reading)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror or error}") from None
     except UnicodeError as error:

@@ -39,8 +39,6 @@ def _frame(source: Any, skipped: int, separator: str, body: Body) -> Any:
     marks = {gatherer.decimal for p, gatherer in enumerate(body.gatherers) if p in numeric}
     if MIXED in marks or (COMMA in marks and len(marks) > 1) or numeric[-1] >= body.width:
         return None
-    if body.has_codes:
-        return None
     import pandas  # only long tables wait for it
 
     missing = _OFTEN_MISSING.union(*(gatherer.missing_marks for gatherer in body.gatherers))
@@ -55,27 +53,33 @@ def _frame(source: Any, skipped: int, separator: str, body: Body) -> Any:
                 header=None,
                 skiprows=skipped,
                 decimal="," if COMMA in marks else ".",
-                dtype=dict.fromkeys(set(range(body.width)) - set(numeric), object),
+                dtype=dict.fromkeys(set(range(body.width)) - set(numeric) | body.codes, object),
                 na_values=dict.fromkeys(numeric, missing),
                 keep_default_na=False,
                 skipinitialspace=True,
                 compression=None,
             )
+        if len(frame.columns) != body.width:
+            return None
+        for place in body.codes:
+            frame[f"text {place}"] = frame[place].fillna("").str.strip()
+            frame[place] = frame[place].astype(float)
     except ValueError:
         return None
     kinds = [dtype.kind for dtype in frame.dtypes]
-    return frame if len(kinds) == body.width and all(kinds[p] in "iuf" for p in numeric) else None
+    return frame if all(kinds[p] in "iuf" for p in numeric) else None
 
 
 def _add(frame: Any, line: int, separator: str, body: Body) -> bool:
     texts = {p: frame[p].tolist() for p in range(body.width) if p not in body.layout.places}
     if not all(_is_plain(place, cells, separator) for place, cells in texts.items()):
         return False
-    for (place, cells), gatherer in zip(frame.items(), body.gatherers, strict=True):
+    for (place, cells), gatherer in zip(frame.items(), body.gatherers, strict=False):
         if place in texts:
             gatherer.add_stretch(texts[place], line)
         else:
-            gatherer.add_numbers(cells.to_numpy(float))
+            text = frame[f"text {place}"].tolist() if place in body.codes else ()
+            gatherer.add_numbers(cells.to_numpy(float), text)
     return True
 
 

@@ -30,10 +30,7 @@ def write_report(directory: Path, size: int | None = None, out: Path | None = No
         )
     row = choose_row(result, size) if result.front or size is not None else None
     state, settings = stored.checkpoint.state, stored.checkpoint.plan.settings
-    records = [
-        record | {"seconds": holder.seconds}
-        for record, holder in zip(members.record_holders(stored), state.holders, strict=True)
-    ]
+    records = members.record_holders(stored)
     pools = pool_rows(state.progress, settings)
     with house_style():
         shown = {

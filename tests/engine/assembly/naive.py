@@ -5,8 +5,8 @@ import re
 
 from engine.assembly.problem import build
 from engine.assembly.settings import Settings
+from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.exercise import exercise_data
-from islands.inputs.exercises import EXERCISES
 
 ARITHMETIC = {
     "MOV": lambda _, b: b,

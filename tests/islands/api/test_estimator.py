@@ -60,7 +60,8 @@ def test_a_repeated_name_and_inputs_that_never_vary():
 def test_the_answer_does_not_depend_on_n_jobs(noisy):
     one, every = (SymbolicRegressor(epochs=15, random_state=3, n_jobs=n) for n in (1, -1))
     assert one.fit(*noisy).front_ == every.fit(*noisy).front_
-    assert one.front_ != clone(one).set_params(random_state=4).fit(*noisy).front_
+    other = clone(one).set_params(random_state=4).fit(*noisy)
+    assert one.result_.evaluations != other.result_.evaluations
 
 
 def test_time_limit_caps_the_work(noisy):

@@ -1,5 +1,6 @@
 """Runs that the user's own function judges."""
 
+import ast
 import json
 import math
 import threading
@@ -54,17 +55,19 @@ def test_it_finds_a_law_and_each_loss_is_that_of_the_text():
 
 
 def test_the_function_sees_no_formula_twice_and_none_that_breaks_a_constraint():
-    seen = []
+    seen, falls = [], []
 
     def fitness(f):
         seen.append(str(f))
-        assert f(0.5) <= f(3.0) or math.isnan(f(0.5) - f(3.0)) or seen.append("falls")
+        falls.append(f(0.5) > f(3.0))
         return law(f)
 
     limits = {"rising": "x", "never_inside": "function:function", "max_size": 12}
     result = search(fitness, epochs=40, range="x=0.5:3", set=limits)
     assert 200 < len(set(seen)) == len(seen) <= result.evaluations
-    assert "falls" not in seen and not any("sin(cos" in text for text in seen)
+    calls = [node for text in seen for node in ast.walk(ast.parse(text)) if type(node) is ast.Call]
+    assert calls and not any(falls)
+    assert not any(type(node) is ast.Call for call in calls for node in ast.walk(call.args[0]))
 
 
 def test_an_outer_form_holds():
@@ -114,8 +117,7 @@ def test_the_first_answer_takes_one_call_and_a_stop_waits_for_one():
     observer, calls, alone = Observer(), [], threading.Lock()
 
     def slow(f):
-        assert alone.acquire(blocking=False) or calls.extend(range(1000))
-        calls.append(f)
+        calls.append(alone.acquire(blocking=False))
         observer.stop_requested = len(calls) >= 300
         time.sleep(0.25 * observer.stop_requested)
         alone.release()
@@ -124,6 +126,7 @@ def test_the_first_answer_takes_one_call_and_a_stop_waits_for_one():
     assert search(slow, epochs=1, workers=2, time=5).best and len(calls) == 1
     assert search(slow, time=10, workers=2, progress=observer).stop == "requested"
     assert len(calls) <= 303
+    assert all(calls)  # each was alone
 
 
 def test_a_brief_run_starts_no_ray():

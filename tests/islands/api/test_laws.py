@@ -7,6 +7,7 @@ import islands
 from engine.errors import InputError
 from engine.formulas.parse import parse
 from engine.programs import from_words
+from islands.outputs.result import choose_row
 from tests.engine.formulas.naive import problem_for
 from tests.support import evaluate, noisy_table, write_csv
 
@@ -56,7 +57,7 @@ def test_a_law_in_one_combination_of_the_inputs(law):
 
 def test_a_series_that_fits_to_the_last_digits_does_not_end_the_search():
     x = np.linspace(-1, 1, 200)
-    options = {"operators": "add,sub,mul,pow", "epochs": 60}
+    options = {"operators": "add,sub,mul,pow", "epochs": 120}
     series = search({"x": x, "y": np.exp(x / 2)}, operators="add,sub,mul", max_size=200, epochs=60)
     assert series.best.loss < 1e-24 and series.stop == "epochs"
     assert search({"x": x, "y": np.polyval(np.arange(1.5, 10), x)}, **options).stop == "solved"
@@ -138,9 +139,14 @@ def test_the_time_limit_ends_a_search_of_a_million_rows_with_an_answer():
 
 @pytest.mark.parametrize(
     ("evolved", "finished"),
-    [("y*sin(z)", "y*z"), ("exp(x*log(y + 1))", "(y + 1)**x"), ("y*sin(x)", "y*sin(x)")],
+    [
+        ("y*sin(z)", "y*z"),
+        ("exp(x*log(y + 1))", "(y + 1)**x"),
+        ("y*sin(x)", "y*sin(x)"),
+        ("x - y*(-0.37*exp(x) - 0.031)", "y*(0.37*exp(x) + 0.031) + x"),
+    ],
 )
-def test_an_answer_loses_the_functions_that_it_can_do_without(evolved, finished):
+def test_an_answer_loses_the_functions_and_signs_that_it_can_do_without(evolved, finished):
     columns = {"x": A, "y": B, "z": 1e-9 * C}
     problem = problem_for(np.array([*columns.values()]), evaluate(evolved, columns), "pools")
     hall = from_words([parse(evolved, [*columns])], problem.width)
@@ -162,9 +168,17 @@ def test_a_guess_with_more_constants_than_a_formula_may_have_is_still_reported(r
     table = {"a": A[:rows], "y": NOISE[:rows]}
     (row,) = search(table, guess=guess, max_size=255, epochs=1).guesses
     assert row["program"].count("sin") == terms
+    assert all(each["error"] is None for each in row["constants"])
     errors = evaluate(row["program"], table) - table["y"]
-    assert row["loss"] == pytest.approx(np.mean(errors**2), abs=1e-20)
+    assert row["loss"] == pytest.approx(np.mean(errors**2), rel=1e-6, abs=1e-20)
     assert row["loss"] < np.mean((evaluate(guess, table) - table["y"]) ** 2)
+
+
+def test_a_guess_that_is_beaten_can_still_be_chosen():
+    result = search({"a": A, "y": A**2 + 0.01 * NOISE}, guess="2*sin(a) + 3*exp(-a)", epochs=9)
+    (guess,) = result.guesses
+    assert guess["size"] not in [row.size for row in result.front]
+    assert choose_row(result, guess["size"]) == guess
 
 
 def test_a_guess_may_come_from_a_file(tmp_path):

@@ -136,6 +136,13 @@ def test_of_equal_losses_the_hall_keeps_the_higher_score():
     assert scores_in(coordinator.hall) == [0.6, 0.7]
 
 
+def test_the_hall_keeps_both_the_lowest_loss_and_the_highest_score_of_a_size():
+    coordinator = coordinator_for()
+    close_epoch(coordinator, {0: scored(0.5, 0.9, loss=[0.4, 0.1], size=[1, 2])})
+    close_epoch(coordinator, {0: scored(0.6, 0.55, loss=[0.45, 0.5], size=1)})
+    assert scores_in(coordinator.hall) == [0.5, 0.6, 0.9]
+
+
 def test_a_wide_run_soon_has_epochs_that_grow_with_its_width():
     settings = SearchSettings(first_epoch=4e5, epoch_growth=1.017)
     assert settings.for_width(8) == settings

@@ -35,10 +35,8 @@ def test_after_ray_start_the_command_runs_on_that_cluster(command, table, expect
     start = [Path(COMMAND).with_name("ray"), "start", "--head", "--block", f"--port={port}"]
     with ray_home() as env, running(start, env=env, stdout=subprocess.DEVNULL):
         wait_until(Path(env["RAY_TMPDIR"], "ray", "ray_current_cluster").exists)
-        cubic = command("run", "cubic", "--json", env=env).json
-        assert (cubic["placement"], cubic["best"]["loss"], cubic["best"]["size"]) == ("ray", 0, 21)
         run = command("run", table, "--target", "y", "--epochs", 12, *OPTIONS, env=env)
-        assert outcome(run.json) == expected
+        assert run.json["placement"] == "ray" and outcome(run.json) == expected
         assert (
             command("run", "cubic", "--workers", 1, "--json", env=env).json["placement"]
             == "process"

@@ -11,7 +11,7 @@ import pytest
 import islands
 from engine.errors import InputError
 from islands.api.repeat import command_arguments
-from islands.inputs.code import Gatherer, recall
+from islands.inputs.code import OwnFunctions, recall
 from islands.inputs.settings import read_config
 
 PHYSICS = """
@@ -41,7 +41,7 @@ DATA = {"variables": {"x": "x"}}
 
 
 def gathered(**settings):
-    code = Gatherer()
+    code = OwnFunctions()
     return code.settings(settings), code.functions, code.record(DATA).get("code")
 
 

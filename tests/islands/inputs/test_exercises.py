@@ -7,8 +7,8 @@ from engine.assembly.checking import check
 from engine.assembly.exercise import as_exercise
 from engine.assembly.listing import parse
 from engine.errors import InputError
+from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.exercise_files import read_exercise
-from islands.inputs.exercises import EXERCISES
 
 
 def counting(limit):

@@ -35,7 +35,7 @@ def test_error_bars_can_be_asked_for():
     "table",
     [
         {"x": X, "y": X**2, "dy": np.cos(X)},
-        {"x": X, "y": X**2, "sigma": ERRORS},
+        {"x": X, "strain": X / 1000, "sigma": 200 * X},
         {"h": X, "error": ERRORS},
         {"t": X, "dt": ERRORS},
     ],
@@ -71,3 +71,16 @@ def test_the_command_reads_standard_input_and_repeats_its_options(command):
     result = command("run", "-", "--decimal", "point", "--json", input=table).json
     assert result["best"]["program"] == "1100*x"
     assert "--decimal point" in result["command"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "scale", "is_error"),
+    [
+        *[(heading, 0.01, True) for heading in ("Fehler [mV]", "Std. Dev. [mV]", "sigma [mV]")],
+        *[("sigma [MPa]", 0.01, False), ("sigma [mV]", 5, False)],
+    ],
+)
+def test_a_bare_marker_over_small_values_in_the_last_column_is_no_target(heading, scale, is_error):
+    x = np.linspace(1, 9, 9)
+    source = read_problem({"x": x, "U [mV]": x**2, heading: scale * x**2})
+    assert source.data["target"] == ("U [mV]" if is_error else heading)

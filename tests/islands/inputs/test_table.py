@@ -195,6 +195,14 @@ def test_a_stray_cell_far_below_a_table_is_passed_over():
     assert numbers(table) == CLEAN and "line 200000" in table.notes[0]
 
 
+@pytest.mark.parametrize("code", ["01234", "12345678901234567"])
+def test_a_code_far_down_a_long_table_keeps_its_text(code):
+    cells = [*map(str, range(10_000, 40_000)), "", code]
+    ids, x = read("id,x\n" + "".join(f"{cell},0.5\n" for cell in cells), keep_text=True).columns
+    assert ids.is_verbatim and list(ids.text) == cells and not x.is_verbatim
+    assert ids.values[-1] == float(code)
+
+
 def test_arrays_and_parquet():
     frame = pd.DataFrame(CLEAN)
     np.save("plain.npy", frame.to_numpy())
