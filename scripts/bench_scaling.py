@@ -11,7 +11,7 @@ from statistics import median
 import numpy as np
 from harness import COMMAND, report
 
-WARM_UP, EDGE, SECONDS, REPEATS = 3, 3, 16, 3
+WARM_UP, EDGE, SECONDS, REPEATS = 3, 8, 36, 1
 RECIPES = {"pools": ["--islands", "4"], "classic": ["--islands", "2", "--recipe", "classic"]}
 
 

@@ -100,7 +100,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "tournament": 1,
         "promising_score": 0.4,
         # Most laws are reached from a record holder.
-        "work_shares": (5, 5, 1, 1),
+        "work_shares": (3, 3, 1, 1),
         "promising_parents": (6, 2, 1, 1),
         "crown_margin": 0.1,
         "first_epoch": 2.4e5,
@@ -110,7 +110,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         # A large exact formula may be an approximation, or have a much smaller form.
         "patience_per_size": 1e6,
         "trusted_size": 18,
-        "most_patience": 2e7,
+        "most_patience": 7e6,
     },
     "classic": {
         **_TEXTBOOK,

@@ -163,4 +163,4 @@ class Finisher:
 
 def _clutter(tree: np.ndarray) -> tuple[int, int]:
     """Its nodes, and then its negative numbers."""
-    return len(tree), np.count_nonzero(tree < 0)
+    return len(tree), int(np.count_nonzero(tree < 0))
