@@ -1,5 +1,6 @@
 """Every Ray that a test starts has a home of its own, stays on loopback and is ended by id."""
 
+import compileall
 import json
 import subprocess
 
@@ -17,8 +18,11 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def _compiled():
     """Compiles once, before any test that waits for a subprocess."""
+    import engine
     import islands
 
+    for package in (engine, islands):  # hundreds of processes import them
+        compileall.compile_dir(package.__path__[0], quiet=2)
     islands.run("quadratic", epochs=1, workers=1)
 
 

@@ -103,7 +103,7 @@ def regroupings(expression: Expression) -> Iterator[Expression]:
         yield from _as_power(children[0])
     if len(children) == 1 and PARITIES[code] < 0:
         yield children[0]
-    if code in _WAVES and children[0].code in (ADD, SUB):
+    if code in _WAVES:
         yield from _without_phase(expression)
     for place, child in enumerate(children):
         changed = list(regroupings(child))
@@ -126,6 +126,10 @@ def _as_power(exponent: Expression) -> Iterator[Expression]:
 def _without_phase(wave: Expression) -> Iterator[Expression]:
     """`sin(x + pi/2)` is `cos(x)`."""
     (angle,) = wave.children
+    if angle.code == MUL and angle.children[0].code == CONSTANT:
+        angle = _times(angle.children[1], angle.children[0])
+    if angle.code not in (ADD, SUB):
+        return
     first, last = angle.children
     last = last if angle.code == ADD else call(NEG, last)
     for number, rest, sign in (
@@ -146,6 +150,8 @@ def _without_phase(wave: Expression) -> Iterator[Expression]:
 def _times(terms: Expression, factor: Expression) -> Expression:
     if terms.code in (ADD, SUB):
         return call(terms.code, *[_times(term, factor) for term in terms.children])
+    if terms.code == factor.code == CONSTANT:
+        return constant(terms.value * factor.value)
     return call(MUL, terms, factor)
 
 

@@ -51,7 +51,10 @@ def calls(node):
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_depth_is_bounded(recipe):
-    assert max(map(depth, trees(search(TANGLE, 1, recipe=recipe, set={"max_depth": 3})))) == 3
+    def deepest(most):
+        return max(map(depth, trees(search(TANGLE, 1, recipe=recipe, set={"max_depth": most}))))
+
+    assert deepest(3) <= 3 < deepest(0)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

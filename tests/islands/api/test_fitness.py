@@ -145,14 +145,17 @@ def test_ray_tasks_and_a_resume_give_the_same_answer(command, two_nodes):
 
 def test_a_private_ray_shows_the_traceback_once(command):
     Path("p.py").write_text("variables = ['x']\n\ndef fitness(f):\n    return f(1.0) + typo\n")
-    said = command("run", "p.py", "--workers", 2, status=2).stderr
+    said = command("run", "p.py", "--workers", 2, "--recipe=random", status=2).stderr
     assert "on a private Ray" in said and said.count("NameError") == 1
     assert '\n  File "p.py", line 4, in fitness\n' in said and "judge" not in said
 
 
 def test_a_fitness_that_always_kills_its_process_ends_the_run(command, two_nodes):
     Path("p.py").write_text("import os\nvariables = ['x']\n\ndef fitness(f):\n    os._exit(1)\n")
-    assert "again and again" in command("run", "p.py", status=1, env=two_nodes).stderr
+    assert (
+        "again and again"
+        in command("run", "p.py", "--recipe=random", status=1, env=two_nodes).stderr
+    )
 
 
 def test_viewers_run_no_code_and_resuming_needs_it(command):

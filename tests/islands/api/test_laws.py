@@ -143,6 +143,7 @@ def test_the_time_limit_ends_a_search_of_a_million_rows_with_an_answer():
         ("y*sin(z)", "y*z"),
         ("exp(x*log(y + 1))", "(y + 1)**x"),
         ("y*sin(x)", "y*sin(x)"),
+        ("y*sin(2.5*(x - 2.5132741228718345))", "y*sin(5*x/2)"),
         ("x - y*(-0.37*exp(x) - 0.031)", "y*(0.37*exp(x) + 0.031) + x"),
     ],
 )

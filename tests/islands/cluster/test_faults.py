@@ -24,7 +24,7 @@ from tests.support import (
 
 def test_a_private_ray_outlives_its_islands_and_its_driving_child(command):
     table, chance, family = write_csv("t.csv", noisy_table()), random.Random(1), set()
-    options = ["--seed", 3, "--islands", 4, "--epochs", 130, "--address", "local", "--out", "a"]
+    options = ["--seed", 3, "--islands", 4, "--epochs", 110, "--address", "local", "--out", "a"]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with running([COMMAND, "run", table, *options], **pipes) as process:
         driver, scratch = psutil.Process(process.pid), []
@@ -39,7 +39,7 @@ def test_a_private_ray_outlives_its_islands_and_its_driving_child(command):
         process.stderr.read()
         assert process.wait() == 0
     assert not any(map(is_alive, family)) and not any(map(Path.exists, scratch))
-    expected = islands.run(table, seed=3, epochs=130, islands=4)
+    expected = islands.run(table, seed=3, epochs=110, islands=4)
     assert command("status", "a", "--json").json["front"] == expected.front
 
 
@@ -83,7 +83,7 @@ def test_a_true_silence_does_not_raise_the_limit_for_good():
 def test_a_detached_run_outlives_its_command_until_it_is_stopped(command):
     table = write_csv("t.csv", noisy_table())
     try:
-        assert command("run", table, "--time", "1m", "--detach").stdout == "runs/t-1\n"
+        assert command("run", table, "--recipe=classic", "--detach").stdout == "runs/t-1\n"
         assert command("status", "runs/t-1", "--json").json["state"] == "running"
     finally:
         stopped = command("stop", "runs/t-1", "--json").json

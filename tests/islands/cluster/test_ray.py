@@ -88,7 +88,7 @@ def test_a_private_ray_gives_the_same_front_beside_a_users_own_engine_py(command
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
 def test_a_long_run_starts_a_ray_on_loopback_and_leaves_no_process(table, ending):
-    arguments = [COMMAND, "run", table, "--time", "2m", "--workers", 2, "--out", "a"]
+    arguments = [COMMAND, "run", table, "--time=2m", "--workers=2", "--recipe=classic", "--out=a"]
     with running(arguments, stdout=subprocess.DEVNULL) as process:
         wait_until(Path("a/result.json").exists)
         family = psutil.Process(process.pid).children(recursive=True)
