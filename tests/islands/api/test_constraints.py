@@ -54,7 +54,7 @@ def test_depth_is_bounded(recipe):
     def deepest(most):
         return max(map(depth, trees(search(TANGLE, 1, recipe=recipe, set={"max_depth": most}))))
 
-    assert deepest(3) <= 3 < deepest(0)
+    assert deepest(2) <= 2 < deepest(0) and deepest(3) <= 3
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
