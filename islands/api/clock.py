@@ -20,7 +20,7 @@ class _CompileTimer(event.TimingListener):
     def on_start(self, started: Any) -> None:
         if not self.announced:
             self.announced = True
-            self.observer.say("Compiling for this machine, once; this may take 15 seconds")
+            self.observer.say("Compiling for this machine, once; this may take 20 seconds")
         super().on_start(started)
 
 
