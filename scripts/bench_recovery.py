@@ -11,7 +11,7 @@ import numpy as np
 import random_laws
 from harness import crew, report, timed
 from peer import operon
-from recovery import FRESH_ROWS, ROWS, Law, draw, is_close, is_recovered, units_of
+from recovery import ERRORS, FRESH_ROWS, ROWS, Law, draw, is_close, is_recovered, units_of
 
 import islands
 
@@ -28,7 +28,7 @@ def load(suite: str, seed: int) -> list[Law]:
 
 def search(law: Law, options: argparse.Namespace) -> tuple[float, str]:
     """The seconds that it took, infinite if the law was missed, and what was found."""
-    sample = draw(law, ROWS, options.seed, options.noise)
+    sample = draw(law, options.rows, options.seed, options.noise, options.errors)
     table = sample.columns | {"y": sample.target}
     units = units_of(law) if options.units else None
     limit = {"epochs": options.epochs} if options.epochs else {"time": options.time}
@@ -39,10 +39,8 @@ def search(law: Law, options: argparse.Namespace) -> tuple[float, str]:
 
 def search_by_operon(law: Law, options: argparse.Namespace) -> tuple[float, str]:
     """It works in float32 and leaves constants untidy, so it is judged more kindly."""
-    sample, fresh = (
-        draw(law, ROWS, options.seed, options.noise),
-        draw(law, FRESH_ROWS, options.seed),
-    )
+    sample = draw(law, options.rows, options.seed, options.noise, options.errors)
+    fresh = draw(law, FRESH_ROWS, options.seed)
     model = operon("general", max_time=math.ceil(options.time), random_state=options.seed)
     seconds, _ = timed(model.fit, np.transpose([*sample.columns.values()]), sample.target)
     found = model.predict(np.transpose([*fresh.columns.values()]))
@@ -55,6 +53,8 @@ def main() -> None:
         "--suite", nargs="+", required=True, help=f"JSON files, or {', '.join(GENERATED)}"
     )
     parser.add_argument("--noise", type=float, default=0, help="as a share of the target's RMS")
+    parser.add_argument("--errors", choices=ERRORS, default="even", help="how the noise is spread")
+    parser.add_argument("--rows", type=int, default=ROWS)
     parser.add_argument("--time", type=float, default=10, help="seconds for each law")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--workers", type=int, default=1)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 ROWS, FRESH_ROWS = 1000, 2000
+ERRORS = ("even", "proportional", "stray")  # the last moves one row by twenty deviations
 BASES = ("m", "s", "kg", "K", "V")
 
 
@@ -29,11 +30,14 @@ def values(formula: Any, names: dict[str, Any]) -> np.ndarray:
         return eval(formula, vars(np) | names)
 
 
-def draw(law: Law, rows: int, seed: int, noise: float = 0) -> Sample:
+def draw(law: Law, rows: int, seed: int, noise: float = 0, errors: str = "even") -> Sample:
     rng = np.random.default_rng([zlib.crc32(law.name.encode()), rows, seed])
     inputs = {name: rng.uniform(*ends, rows) for name, ends in law.variables.items()}
     target = values(law.formula, inputs)
-    target = target + rng.normal(0, noise * np.sqrt(np.mean(target**2)), rows)
+    scale = abs(target) if errors == "proportional" else np.sqrt(np.mean(target**2))
+    target = target + rng.normal(0, noise * scale, rows)
+    if errors == "stray":
+        target[0] += 20 * noise * scale
     return Sample({f"x{place}": column for place, column in enumerate(inputs.values())}, target)
 
 

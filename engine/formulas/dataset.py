@@ -62,6 +62,8 @@ class Dataset:
         self.sample_setup = self.setup._replace(loss=SQUARED) if self.loss.weights else self.setup
         self.is_squared = self.sample_setup.loss == SQUARED
         self.is_chi_squared = sigma and self.is_squared  # over the rows, so the noise is known
+        alike = not (sigma or np.ptp(self.table[WEIGHT, :rows]))
+        self.is_plain = alike and self.setup.loss == SQUARED  # the mean squared error
         if not like:
             self._find_scales(y)
 
@@ -134,7 +136,7 @@ class Dataset:
         A value with trailing zeros is taken to be as precise as the others. Numbers of one or two
         digits are more likely counts or classes than rounded.
         """
-        if self.setup.loss != SQUARED or np.ptp(self.table[WEIGHT, : self.rows]) or self.sigma:
+        if not self.is_plain:
             return 0.0
         written = self.table[TARGET, : min(self.rows, _ROWS_FOR_DIGITS)].tolist()
         numbers = [Decimal(repr(value)).normalize() for value in written if value]

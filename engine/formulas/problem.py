@@ -127,6 +127,8 @@ class FormulaProblem:
         if self.data.is_chi_squared:
             row["chi_squared"] = _finite(formula.loss * self.data.rows)
             row["degrees_of_freedom"] = max(self.data.rows - formula.fitted, 0)
+        if formula.strays:
+            row["strays"] = formula.strays
         return row | ({"constants": formula.constants} if self.default else {})
 
 

@@ -33,6 +33,10 @@ def row_notes(row: Mapping[str, Any]) -> list[str]:
     if shown:
         title = "Constants, with standard errors given this form:" if uncertain else "Constants:"
         lines += [title, *(f"  {text}" for text in shown)]
+    if strays := row.get("strays"):
+        rows = "the rows whose targets are" if len(strays) > 1 else "the row whose target is"
+        targets = ", ".join(f"{target:.15g}" for target in strays)
+        lines.append(f"Far off, and left out of its fit: {rows} {targets}")
     if "cost" in row:
         lines.append(f"Cost: {row['cost']:g}")
     return lines + _chi_squared(row)

@@ -3,6 +3,7 @@
 import math
 
 from engine.formulas.finish.finisher import Finished, Finisher
+from engine.formulas.finish.strays import without_strays
 from engine.formulas.grammar import GUESS
 from engine.programs import Programs, words
 
@@ -33,6 +34,9 @@ class Chooser:
             index = next(index for index, formula in enumerate(formulas) if formula is best)
             formulas[index] = finished(index, True)
             best = self._recommend(formulas)
+            if best.loss > self.finisher.good_enough:
+                trees = [words(hall, index) for index in range(len(hall.info))]
+                best = without_strays(best, trees, self.finisher)
         return self._front(formulas, best), best
 
     def _front(self, formulas: list[Finished], best: Finished) -> list[Finished]:

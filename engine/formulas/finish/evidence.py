@@ -30,8 +30,9 @@ class Fit(NamedTuple):
 class Evidence:
     """Fits constants on up to so many rows."""
 
-    def __init__(self, search: DefaultSearch, rows: int) -> None:
+    def __init__(self, search: DefaultSearch, rows: int, unevenness: float = 1.0) -> None:
         self.search, self.data, self.rows = search, search.data, min(rows, search.data.rows)
+        self.unevenness = unevenness
         few = self.rows <= FINAL_ROWS
         self.table = search.final if few else self.data.draw(self.rows, 0)
         steps = 200 if few else 3 if self.data.is_squared else 20
@@ -44,7 +45,7 @@ class Evidence:
         spread = np.empty((SIDE, SIDE))
         error = refit(tree, places, self.table, self.effort, spread, self.search.desk())
         spare_rows = max(self.rows - len(places), 1)
-        noise = self._noise(tree, error) / spare_rows
+        noise = self._noise(tree, error) * self.unevenness / spare_rows
         if noise < self.known_noise:
             noise, spare_rows = self.known_noise, _CERTAIN
         noise = max(noise, self.effort.floor)

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from engine.formulas.expression import from_tree, size, to_tree
 from engine.formulas.finish.constants import Estimates, estimates_of, list_constants
 from engine.formulas.finish.evidence import Evidence
 from engine.formulas.finish.rewrite import expand, regroupings, round_units, unprotect
+from engine.formulas.finish.scatter import EVEN, scatter_of
 from engine.formulas.finish.snap import Exact, snap
 from engine.formulas.finish.spell import spell
 from engine.formulas.fitted.poles import POLE_PENALTY
@@ -38,6 +40,7 @@ class Finished(NamedTuple):
     cost: float  # its size, unless the user has set costs
     fitted: int  # how many constants were, including those that were then snapped
     constants: list[dict[str, Any]]
+    strays: Sequence[float] = ()  # the targets of the rows that it was fitted without
 
 
 class _Rounded(NamedTuple):
@@ -65,9 +68,13 @@ class Finisher:
         if not guessed and (loss <= self.data.exact or thorough):
             tree = self._regrouped(tree, tolerated)
         places, rounded = free_places(tree), _Rounded(tree, {}, [], 0.0, 0, tolerated)
+        saving = 0.0
         if self.default and len(places) < SIDE and loss < math.inf:
-            evidence = Evidence(self.default, _MOST_ROWS if thorough else FINAL_ROWS)
+            scatter = scatter_of(tree, self.default) if loss > self.data.exact else EVEN
+            rows = _MOST_ROWS if thorough else FINAL_ROWS
+            evidence = Evidence(self.default, rows, scatter.unevenness)
             rounded = self._round(tree, places, evidence, loss, guessed)
+            saving = scatter.saving and scatter_of(rounded.tree, self.default).saving
         tree, estimates = rounded.tree, rounded.estimates
         form = self._spelt(tree, rounded.exact, rounded.tolerated)
         if form is None:
@@ -80,7 +87,7 @@ class Finisher:
             form,
             size(from_tree(form)),
             reached,
-            rounded.cost + self._cost(tree, reached, rounded.free),
+            rounded.cost + self._cost(tree, reached, rounded.free) - saving,
             self.space.inspect(form)[1],
             len(places),
             list_constants(tree, estimates, with_errors, self.space.dimensions),
@@ -133,8 +140,8 @@ class Finisher:
         noise = max(loss * rows / max(rows - free, 1), self.data.rounding, self.data.resolution)
         if self.data.is_chi_squared and noise < 1:
             # Coming closer than the uncertainties gains only what chi-squared does.
-            return shape + rows / 2 * (loss - 1 - math.log(self.data.baseline))
-        return shape + rows / self.data.power * math.log(noise / self.data.baseline) - free / 2
+            return shape + rows / 2 * (loss - 1)
+        return shape + rows / self.data.power * math.log(noise) - free / 2
 
     def _simplest(self, evolved: np.ndarray, tolerated: float) -> np.ndarray:
         tree = evolved
