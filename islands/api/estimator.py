@@ -17,7 +17,7 @@ from islands.api.calls import run
 from islands.api.samples import as_zero_and_one, weighed
 from islands.cluster.placement import allowed_cores
 from islands.inputs.code import OwnFunctions
-from islands.inputs.constraints import TRENDS, plain_constraints
+from islands.inputs.constraints import TRENDS, plain_constraints, plain_formula
 from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import Pairs, read_pairs
 from islands.inputs.settings import DEFAULT_RECIPE
@@ -126,6 +126,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         options |= self._knowledge(variables, used, goal, target)
         if weights is not None:
             columns, options[weighing] = [*columns, Column(weight, weights)], weight
+        guesses = [self.guess] if isinstance(self.guess, str) else self.guess
+        known = [row.program for row in (earlier.front if earlier else [])]
+        options["guess"] = [plain_formula(guess, variables) for guess in guesses] + known
         result = self._search(Table(columns, []), options, earlier)
         result["variables"] = {name: variables[name] for name in result.variables}
         result |= {"target": target} | ({"classes": classes} if classes else {})
@@ -163,16 +166,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         return {"set": settings | {"units": texts}}
 
     def _search(self, table: Table, options: dict[str, Any], earlier: Result | None) -> Result:
-        guesses = [self.guess] if isinstance(self.guess, str) else list(self.guess)
         observer = Printer() if self.verbose else Observer()
         observer.may_start_ray = False
-        result = run(
-            table,
-            guess=guesses + [row.program for row in (earlier.front if earlier else [])],
-            seed=earlier.seed + 1 if earlier else self._seed(),
-            progress=observer,
-            **options,
-        )
+        seed = earlier.seed + 1 if earlier else self._seed()
+        result = run(table, seed=seed, progress=observer, **options)
         if result.best is None:
             raise RuntimeError("no formula is finite on every row; allow more epochs")
         return result

@@ -14,7 +14,7 @@ from islands.api.repeat import command_arguments
 from islands.archipelago.settings import SearchSettings
 from islands.inputs import limits
 from islands.inputs.code import OwnFunctions
-from islands.inputs.constraints import TRENDS, plain_constraints
+from islands.inputs.constraints import TRENDS, plain_constraints, plain_formula
 from islands.inputs.fitness import read_fitness
 from islands.inputs.measures import Measures
 from islands.inputs.problem_files import ProblemFile
@@ -51,13 +51,14 @@ def pose(typed: SimpleNamespace, seed: int, clock: Clock) -> Posed:
         named = {name: plain.pop(name, None) for name in _MEASURES}
         measures = Measures(**named, yes_no=plain.get("loss") == "logistic")
         source = _read(given, measures, code, plain.get("loss"), seed)
-    plain = plain_constraints(plain, source.data.get("variables", {}))
+    variables = source.data.get("variables", {})
+    plain = plain_constraints(plain, variables)
     kind_settings, settings = resolve(source.kind, given.recipe or DEFAULT_RECIPE, plain)
     if "table" in source.data:
         from islands.inputs.weights import weigh
 
         weigh(source.data, kind_settings["loss"])
-    texts = [read_guess(guess) for guess in _several(given.guess)]
+    texts = [plain_formula(read_guess(guess), variables) for guess in _several(given.guess)]
     data = source.data | ({"guesses": texts} if texts else {}) | code.record(source.data)
     spec = Spec(source.kind, data, kind_settings, code.functions)
     with clock.may_compile():

@@ -11,7 +11,7 @@ TRENDS = ("rising", "falling")
 
 
 def plain_constraints(settings: Mapping[str, Any], variables: Mapping[str, str]) -> dict[str, Any]:
-    """Costs become a list of `sin=3`, and trends a list of the variables' names."""
+    """Costs become a list of `sin=3`, and trends and the form use the variables' names."""
     plain = dict(settings)
     if costs := settings.get("costs"):
         if isinstance(costs, Mapping):  # an operator may be given as the user's function
@@ -22,7 +22,18 @@ def plain_constraints(settings: Mapping[str, Any], variables: Mapping[str, str])
     for trend in TRENDS:
         if variables and trend in settings:
             plain[trend] = _names(trend, settings[trend], variables)
+    if isinstance(form := settings.get("form"), str):
+        plain["form"] = plain_formula(form, variables)
     return plain
+
+
+def plain_formula(text: str, variables: Mapping[str, str]) -> str:
+    """Without variables it is no formula, and their engine is not loaded."""
+    if not variables:
+        return text
+    from islands.inputs.spellings import with_full_names
+
+    return with_full_names(text, variables)
 
 
 def _names(trend: str, given: Any, variables: Mapping[str, str]) -> list[str]:

@@ -1,12 +1,14 @@
 """The default search on tables that trouble such tools."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import islands
 from engine.errors import InputError
 from engine.formulas.parse import parse
 from engine.programs import from_words
+from islands.outputs.constants import row_notes
 from islands.outputs.result import choose_row
 from tests.engine.formulas.naive import problem_for
 from tests.support import evaluate, noisy_table, write_csv
@@ -110,6 +112,39 @@ def test_noise_gives_the_law_and_no_more():
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_that_grows_with_the_values_earns_no_term(seed):
+    errors = 1 + 0.03 * np.random.default_rng(seed).normal(size=400)
+    table = {"a": A, "b": B, "c": C, "y": A**2 * B**3 / C**4 * errors}
+    assert search(table, epochs=40).best.program == "a**2*b**3/c**4"
+
+
+def test_errors_of_constants_allow_for_noise_that_grows_with_the_values():
+    shape = A**2 * B**3 / C**4
+    table = {"a": A, "b": B, "c": C, "y": 1.37 * shape * (1 + 0.03 * NOISE)}
+    (constant, *_) = search(table, epochs=40).best.constants
+    least = 1.37 * 0.03 * np.sqrt(np.sum(shape**4)) / np.sum(shape**2)  # with known exponents
+    assert 0.7 * least < constant["error"] and abs(constant["value"] - 1.37) < 3 * constant["error"]
+
+
+@pytest.mark.parametrize("sigma", [None, "dy"])
+@pytest.mark.parametrize("row", [3, 17, 30])
+def test_a_mistyped_row_is_named_and_gets_no_term(row, sigma):
+    table = {"a": A[:40], "b": B[:40], "y": A[:40] * B[:40] ** 2 + 0.05 * NOISE[:40]}
+    table["y"][row] += 3
+    best = search(table | {"dy": np.full(40, 0.05)}, target="y", sigma=sigma, epochs=80).best
+    assert (best.program, best.strays) == ("a*b**2", [table["y"][row]])
+    errors = (A[:40] * B[:40] ** 2 - table["y"]) / (0.05 if sigma else 1)
+    assert best.loss == pytest.approx(np.mean(errors**2))
+    assert f"the row whose target is {table['y'][row]:.15g}" in row_notes(best)[-1 - bool(sigma)]
+
+
+def test_a_lone_row_that_the_law_explains_is_no_stray():
+    a = np.append(A[:20], 40)
+    best = search({"a": a, "y": 1.37 * a**1.5 + 0.05 * NOISE[:21]}, epochs=60).best
+    assert "strays" not in best and best.loss < 0.005
+
+
 def test_fitting_beyond_the_last_written_digit_earns_nothing():
     a = np.array([0.387, 0.723, 1, 1.524, 5.203, 9.537])
     table = {"a": a, "y": [float(f"{value:.4g}") for value in a**1.5]}
@@ -180,6 +215,17 @@ def test_a_guess_that_is_beaten_can_still_be_chosen():
     (guess,) = result.guesses
     assert guess["size"] not in [row.size for row in result.front]
     assert choose_row(result, guess["size"]) == guess
+
+
+def test_a_guess_and_a_form_may_name_a_column_without_its_unit():
+    table = {"t (s)": A, "g [m/s2]": B, "y": 3 * B * np.exp(-A)}
+    (guess,) = search(table, guess="2*g*exp(-t/2)", epochs=1).guesses
+    assert guess["program"] == "3*g_m_s2*exp(-t_s)"
+    assert search(table, form="g*exp(-f(t))*3").best.parts == {"f": "t_s"}
+    assert search(table, form="g(g)*exp(-t)").best.parts == {"g": "3*g_m_s2"}
+    frame = pd.DataFrame(table)
+    model = islands.SymbolicRegressor(guess="2*g*exp(-t/2)", epochs=1).fit(frame, frame.pop("y"))
+    assert model.result_.guesses == [guess]
 
 
 def test_a_guess_may_come_from_a_file(tmp_path):
