@@ -1,7 +1,10 @@
 """What starting a run and resuming one have in common: who is told, and where it runs."""
 
+from collections.abc import Callable
+
 from engine.problem import FITNESS, Spec
-from islands.cluster.placement import Site, check_choice, open_site
+from islands.cluster.head_start import HeadStart
+from islands.cluster.placement import Site, ThisProcess, check_choice, on_ray, open_site
 from islands.inputs import limits
 from islands.outputs.progress import Observer, Printer
 
@@ -24,8 +27,11 @@ def checked_workers(workers: int | None, address: str | None) -> int | None:
 def site_for(
     spec: Spec, workers: int | None, address: str | None, seconds: float | None, observer: Observer
 ) -> Site:
-    """Threads cannot share the calls of a Python fitness, so all but a brief run count as long."""
-    is_long = seconds is not None and seconds > LONG_RUN
-    is_long |= FITNESS in spec.code and not (seconds is not None and seconds <= BRIEF)
-    private = observer.detached or (is_long and observer.may_start_ray)
-    return open_site(workers, address, private, observer.command)
+    """Threads cannot share the calls of a Python fitness, so all but a brief run needs Ray."""
+    needs_ray = FITNESS in spec.code and not (seconds is not None and seconds <= BRIEF)
+    alone: Callable[[int | None], Site] = ThisProcess  # if there is no cluster to join
+    if observer.detached or (needs_ray and observer.may_start_ray):
+        alone = on_ray
+    elif seconds is not None and seconds > LONG_RUN and observer.may_start_ray:
+        alone = HeadStart
+    return open_site(workers, address, observer.command, alone)

@@ -1,5 +1,6 @@
 """What `run` and `resume` share: their options, signals and last words."""
 
+import math
 import signal
 import sys
 import time
@@ -18,13 +19,14 @@ from islands.outputs.result import read_result
 from islands.outputs.summary import carry_on_line, front_lines, headline
 
 _SIGNALLED = 128  # plus the signal's number is the exit status
+_SAME_KEYPRESS = 2.0  # seconds; `uv run` and the like pass on a signal that we got as well
 
 
 class _Terminal(Printer):
-    """Turns the first Ctrl-C or SIGTERM into a request to stop."""
+    """Turns Ctrl-C or SIGTERM into a request to stop, and a later Ctrl-C into an order."""
 
     command = True
-    status = 0
+    status, asked_at = 0, math.inf
 
     def __init__(self) -> None:
         super().__init__()
@@ -33,6 +35,9 @@ class _Terminal(Printer):
             signal.signal(number, self._on_signal)
 
     def _on_signal(self, number: int, _: Any) -> None:
+        if number == signal.SIGINT and time.monotonic() - self.asked_at > _SAME_KEYPRESS:
+            raise KeyboardInterrupt  # the last checkpoint stands
+        self.asked_at = min(self.asked_at, time.monotonic())
         self.status = self.status or _SIGNALLED + number
         self.stop_requested = True
         if not self.searching:

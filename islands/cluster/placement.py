@@ -1,9 +1,10 @@
-"""Decides, once, whether the islands run in this process or on Ray."""
+"""Decides whether the islands run in this process or on Ray."""
 
 import math
 import os
 import socket
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -30,8 +31,8 @@ class Site(Protocol):
 class ThisProcess:
     placement = "process"
 
-    def __init__(self, workers: int) -> None:
-        self.workers = workers
+    def __init__(self, workers: int | None) -> None:
+        self.workers = workers or allowed_cores()
         self.description = "in this process"
 
     def search(self, spec: Spec, problem: Problem, state: RunState, terms: Terms) -> Searching:
@@ -46,9 +47,13 @@ def check_choice(workers: int | None, address: str | None) -> None:
         raise InputError("--workers 1 runs in this process, so it cannot go with --address")
 
 
-def open_site(workers: int | None, address: str | None, private: bool, discover: bool) -> Site:
-    """`discover` lets it join a cluster that `ray start` has running on this machine. With no
-    cluster, `private` has it start one."""
+def open_site(
+    workers: int | None,
+    address: str | None,
+    discover: bool,
+    otherwise: Callable[[int | None], Site],
+) -> Site:
+    """`discover` lets it join a cluster that `ray start` has running on this machine."""
     if workers == 1:
         return ThisProcess(1)
     if address in (None, "auto") and "ray" in sys.modules and sys.modules["ray"].is_initialized():
@@ -56,10 +61,10 @@ def open_site(workers: int | None, address: str | None, private: bool, discover:
 
         return RaySite(workers, "on the caller's Ray")
     address = address or os.environ.get("RAY_ADDRESS") or (running_cluster() if discover else None)
-    if not address and private:
-        address = PRIVATE
-    if not address:
-        return ThisProcess(workers or allowed_cores())
+    return on_ray(workers, address) if address else otherwise(workers)
+
+
+def on_ray(workers: int | None, address: str = PRIVATE) -> Site:
     from islands.cluster.proxy import SiteProxy
 
     return SiteProxy(address, workers)

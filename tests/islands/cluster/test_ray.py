@@ -1,13 +1,16 @@
 import json
+import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 import islands
+from islands.cluster import head_start
 from tests.support import COMMAND, is_alive, noisy_table, ray_home, running, wait_until, write_csv
 
 SETTINGS = {"restart_after": 2e6}
@@ -86,16 +89,53 @@ def test_a_private_ray_gives_the_same_front_beside_a_users_own_engine_py(command
     assert outcome(done.json) == expected and "private Ray" in done.stderr
 
 
-@pytest.mark.parametrize("ending", ["terminate", "kill"])
-def test_a_long_run_starts_a_ray_on_loopback_and_leaves_no_process(table, ending):
-    arguments = [COMMAND, "run", table, "--time=2m", "--workers=2", "--recipe=classic", "--out=a"]
-    with running(arguments, stdout=subprocess.DEVNULL) as process:
-        wait_until(Path("a/result.json").exists)
+def test_a_long_limit_costs_a_quick_answer_no_ray():
+    assert islands.run("cubic", time="8h", workers=2).placement == "process"
+
+
+def saved():
+    path = Path("a/result.json")
+    return json.loads(path.read_text()) if path.exists() else {"placement": None, "epochs": 0}
+
+
+def terminate(process):
+    process.terminate()
+    assert process.wait() == 143
+
+
+def kill(process):
+    process.kill()
+
+
+def interrupt_twice_while_ray_is_stalled(process):
+    psutil.Process(process.pid).children()[0].suspend()
+    time.sleep(0.5)
+    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGINT)
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(2.5)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(20) == 130 and saved()["stop"] == "requested"
+
+
+@pytest.mark.parametrize("end", [terminate, kill, interrupt_twice_while_ray_is_stalled])
+def test_a_private_ray_stays_on_loopback_and_leaves_no_process(table, end):
+    options = ["--time=2m", "--workers=2", "--recipe=classic", "--address=local", "--out=a"]
+    with running([COMMAND, "run", table, *options], stdout=subprocess.DEVNULL) as process:
+        wait_until(lambda: saved()["epochs"])
         family = psutil.Process(process.pid).children(recursive=True)
         sockets = [c for each in family if is_alive(each) for c in each.net_connections("inet")]
-        getattr(process, ending)()
-        process.wait()
+        end(process)
     wait_until(lambda: not any(map(is_alive, family)), 30)
-    assert json.loads(Path("a/result.json").read_text())["placement"] == "ray" and len(family) > 6
-    hosts = {end.ip for each in sockets for end in (each.laddr, each.raddr) if end}
+    assert saved()["placement"] == "ray" and len(family) > 6
+    hosts = {side.ip for each in sockets for side in (each.laddr, each.raddr) if side}
     assert hosts and hosts <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+
+
+def test_a_run_that_lasts_moves_to_a_private_ray_with_the_same_front(table, monkeypatch):
+    monkeypatch.setattr(head_start, "SECONDS", 0.1)
+    options = {"seed": 3, "islands": 4, "workers": 2, "epochs": 80}
+    result = islands.run(table, time="2m", **options)
+    assert (result.stop, result.placement) == ("epochs", "ray")
+    expected = islands.run(table, **options)
+    assert (result.front, result.evaluations) == (expected.front, expected.evaluations)

@@ -1,0 +1,52 @@
+"""A run with a long limit begins in this process, and gets its private Ray only if it does last."""
+
+import math
+import time
+from collections.abc import Callable
+
+from engine.problem import Problem, Spec
+from islands.archipelago.coordinator import Terms
+from islands.archipelago.search import Searching
+from islands.archipelago.state import Progress, RunState
+from islands.cluster.placement import Site, ThisProcess, on_ray
+
+SECONDS = 5  # by then two cores have gained on one about what starting Ray will cost
+
+
+class HeadStart:
+    description = f"in this process, and after {SECONDS} s on a private Ray"
+
+    def __init__(self, workers: int | None) -> None:
+        self.site: Site = ThisProcess(workers)
+        self.workers, self.placement = self.site.workers, self.site.placement
+
+    def search(self, spec: Spec, problem: Problem, state: RunState, terms: Terms) -> Searching:
+        def move(later: RunState) -> Searching:
+            self.site = on_ray(self.workers)
+            self.placement = self.site.placement
+            return self.site.search(spec, problem, later, terms)
+
+        search = self.site.search(spec, problem, state, terms)
+        return _Moving(search, move) if isinstance(self.site, ThisProcess) else search
+
+    def close(self) -> None:
+        self.site.close()
+
+
+class _Moving:
+    def __init__(self, search: Searching, move: Callable[[RunState], Searching]) -> None:
+        self.search, self.move = search, move
+        self.due = time.monotonic() + SECONDS
+
+    def advance(self, seconds: float) -> Progress:
+        if time.monotonic() > self.due:
+            self.due = math.inf
+            self.search.close()
+            self.search = self.move(self.search.snapshot())
+        return self.search.advance(seconds)
+
+    def snapshot(self) -> RunState:
+        return self.search.snapshot()
+
+    def close(self) -> None:
+        self.search.close()
