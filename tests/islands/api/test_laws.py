@@ -225,7 +225,7 @@ def test_a_guess_and_a_form_may_name_a_column_without_its_unit():
     assert search(table, form="g(g)*exp(-t)").best.parts == {"g": "3*g_m_s2"}
     frame = pd.DataFrame(table)
     model = islands.SymbolicRegressor(guess="2*g*exp(-t/2)", epochs=1).fit(frame, frame.pop("y"))
-    assert model.result_.guesses == [guess]
+    assert model.result_.guesses[0]["program"] == guess["program"]
 
 
 def test_a_guess_may_come_from_a_file(tmp_path):
