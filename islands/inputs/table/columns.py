@@ -20,6 +20,7 @@ from islands.inputs.table.cells import (
     read_number,
 )
 from islands.inputs.table.layout import Layout, Tally, names_columns
+from islands.inputs.table.suffixes import shared_unit, without_unit
 
 _PLAINLY_TEXT = 500  # words, after which a column with hardly any numbers is no longer parsed
 TOTAL = "(?i:(?:grand |sub)?(?:totals?|sum|mean|average|summe|gesamt):?)"
@@ -49,8 +50,8 @@ class Column(NamedTuple):
 
     @property
     def is_verbatim(self) -> bool:
-        """Whether writing its numbers would spoil it, as it would a postcode or a long id."""
-        codes = (isinstance(cell, str) and _CODE.fullmatch(cell) for cell in self.text)
+        """Whether writing its numbers would spoil it, as for a postcode, a long id or `3 V`."""
+        codes = (isinstance(c, str) and (_CODE.fullmatch(c) or is_text(c)) for c in self.text)
         return self.values is None or bool(self.text and (self.flaw or any(codes)))
 
     def numbers(self) -> np.ndarray:
@@ -71,8 +72,8 @@ def default_heading(place: int) -> str:
 class Gatherer:
     """One column, a block of rows at a time."""
 
-    def __init__(self, heading: str, decimal: str, keep_text: bool) -> None:
-        self.heading, self.decimal, self.keep_text = heading, decimal, keep_text
+    def __init__(self, heading: str, decimal: str, keep_text: bool, unit: str = "") -> None:
+        self.heading, self.decimal, self.keep_text, self.unit = heading, decimal, keep_text, unit
         self.blocks: list[np.ndarray] = []
         self.missing_marks: set[Cell] = set()
         self.text: list[Cell] = []
@@ -100,6 +101,7 @@ class Gatherer:
             self.text += cells
         if self.is_settled_text:
             return
+        cells = without_unit(cells, self.unit)
         values = [read_number(cell, self.decimal) for cell in cells]
         for cell, value, line in zip(cells, values, lines, strict=True):
             if value is not None:
@@ -139,6 +141,8 @@ class Gatherer:
                 f"Words in {self.heading} count as missing: {self.words:,}, the first"
                 f" {self.first_word!r} on {self.first_place}"
             )
+        if self.unit:
+            notes.append(f"The numbers in {self.heading} are read without their unit, {self.unit}")
         if self.footnotes:
             notes.append(
                 f"Numbers in {self.heading} used despite a footnote mark: {self.footnotes:,}"
@@ -155,10 +159,14 @@ class Body:
         self.layout, self.notes = layout, list(layout.notes)
         self.width = len(layout.headings)
         cases = [row for row in head if row.line >= layout.first_line and not row.comment]
-        marks = decimal_marks(columns := self._transposed(cases), reading.decimal)
+        columns = self._transposed(cases)
+        units = ["" if p in layout.places else shared_unit(c) for p, c in enumerate(columns)]
+        marks = decimal_marks(list(map(without_unit, columns, units)), reading.decimal)
         self.gatherers = [
-            Gatherer(heading or default_heading(place), mark, reading.keep_text)
-            for place, (heading, mark) in enumerate(zip(layout.headings, marks, strict=True))
+            Gatherer(
+                heading or default_heading(place), marks[place], reading.keep_text, units[place]
+            )
+            for place, heading in enumerate(layout.headings)
         ]
         # A row labelled `Total` sums up the others, unless that is a common label in the table.
         self.sums_up = sum(map(_is_total, cases)) <= max(len(cases) / 4, 1)

@@ -7,15 +7,9 @@ from typing import NamedTuple
 
 from engine.errors import InputError
 from islands.inputs.table.cells import Cell, Row, is_missing, is_number, is_text
+from islands.inputs.table.suffixes import UNITS
 
 HEAD_LINES = 1000
-
-_UNIT = (
-    r"(?:[TGMkhcmµμunpf]?(?:m|g|s|A|K|V|W|J|N|Pa|Hz|F|H|C|S|Ω|[oO]hm|mol|M|[lL]|eV|bar|rad|Wh|Ah)"
-    r"|°[CF]?|deg[CF]?|%|-|1|(?:sec|min|hr|hour|day|yr|year|count|unit|second|volt|met(?:er|re))s?"
-    r"|h|rpm|psi|atm|dBm?|pp[mb]|ft|in|lbs?|a\.u\.|arb\.?|USD|EUR|[$€£])(?:\^?-?\d|[²³])?"
-)
-_UNITS = re.compile(rf"[(\[].*[)\]]|{_UNIT}(?:[/*·. ]{_UNIT})*")
 
 
 class Layout(NamedTuple):
@@ -180,7 +174,7 @@ def _could_head(row: Row, headings: list[Cell], places: list[int]) -> bool:
 
 def _is_units(row: Row) -> bool:
     cells = [str(cell) for cell in row.cells if cell != ""]
-    return 2 * sum(bool(_UNITS.fullmatch(cell)) for cell in cells) > len(cells)
+    return 2 * sum(bool(UNITS.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def _line_up(headings: list[Cell], cases: list[Row], width: int) -> list[Cell]:

@@ -34,6 +34,8 @@ def numbers(table):
         "t; v\n1,5;-0,25\n2;1.200,5\n30;7\n",
         "sep=;\nt;v;;\n1,5;−0,25;;\n2;1\xa0200,5;;\n30;7;;\n",
         '"t","v"\n"1,5","-0,25"\n"2","1200,5"\n"30","7"\n',
+        "t,v\n1.5 s,-0.25\n2 s,1200.5\n30s,7\n",
+        "t;v\n1,5;-0,25 m/s\n2;1,2005e3 m/s\n30;7 m/s\n",
         't,v\n1.5,(0.25)\n2,"$1,200.50"\n30,700%\n',
         "t\tv\n(s)\t(m/s)\n\n1.5\t-0.25\n2\t1200.5\n30\t7\n",
         "t\t\tv\n1.5\t\t-0.25\n2.0000000\t1200.5\n30\t\t7\n",
@@ -84,6 +86,15 @@ def test_a_missing_heading_that_may_be_the_first_or_the_last_is_asked_for():
         read("n,x,y\n1,0.5,7,ok\n2,0.25,8,ok\n")
     from_r = read('"x"\t"y"\t"kind"\n"1"\t0.5\t7\t"a"\n"2"\t0.25\t8\t"b"\n')
     assert [column.heading for column in from_r.columns][1:] == ["x", "y", "kind"]
+
+
+def test_a_unit_in_the_cells_must_be_the_same_throughout():
+    long = read("n,v\n" + "".join(f"{n},{n / 4} °C\n" for n in range(60_000)), keep_text=True)
+    assert numbers(long)["v"] == [n / 4 for n in range(60_000)] and "unit, °C" in long.notes[0]
+    assert long.columns[1].is_verbatim and long.columns[1].text[-1] == "14999.75 °C"
+    with pytest.raises(InputError, match="line 4: '900 mV' in 'v' is not a number"):
+        numbers(read("n,v\n1,1.2 V\n2,1.1 V\n3,900 mV\n"))
+    assert list(numbers(read("well,n,v\n1A,1,5\n1B,2,6\n2A,3,7\n2B,4,8\n"))) == ["n", "v"]
 
 
 def test_an_encoding_can_be_named():
