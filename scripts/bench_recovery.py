@@ -32,7 +32,8 @@ def search(law: Law, options: argparse.Namespace) -> tuple[float, str]:
     table = sample.columns | {"y": sample.target}
     units = units_of(law) if options.units else None
     limit = {"epochs": options.epochs} if options.epochs else {"time": options.time}
-    result = islands.run(table, seed=options.seed, workers=options.workers, units=units, **limit)
+    given = limit | {"units": units, "set": dict(pair.split("=") for pair in options.set)}
+    result = islands.run(table, seed=options.seed, workers=options.workers, **given)
     recovered = is_recovered(law, result.best.program, options.seed, options.noise)
     return result.search_seconds if recovered else math.inf, result.best.program
 
@@ -63,6 +64,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", help="the names of the laws to take")
     parser.add_argument("--quick", action="store_true", help="only the laws in suites/quick.txt")
     parser.add_argument("--epochs", type=int, help="a limit in work, in place of --time")
+    parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="settings")
     parser.add_argument("--units", action="store_true", help="give the search the laws' units")
     parser.add_argument("--operon", action="store_true", help="run Operon as well")
     parser.add_argument("--misses", action="store_true", help="print what was found instead")

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 ROWS, FRESH_ROWS = 1000, 2000
-ERRORS = ("even", "proportional", "stray")  # the last moves one row by twenty deviations
+ERRORS = ("even", "proportional", "outlier")  # the last moves one row by twenty deviations
 BASES = ("m", "s", "kg", "K", "V")
 
 
@@ -36,7 +36,7 @@ def draw(law: Law, rows: int, seed: int, noise: float = 0, errors: str = "even")
     target = values(law.formula, inputs)
     scale = abs(target) if errors == "proportional" else np.sqrt(np.mean(target**2))
     target = target + rng.normal(0, noise * scale, rows)
-    if errors == "stray":
+    if errors == "outlier":
         target[0] += 20 * noise * scale
     return Sample({f"x{place}": column for place, column in enumerate(inputs.values())}, target)
 

@@ -56,7 +56,7 @@ class FormulaProblem:
         if self.settings.fit:
             self.default = DefaultSearch(self.data, self.grammar, largest)
         self.finisher = Finisher(self.data, space, self.default, self.good_enough)
-        self.chooser = Chooser(self.finisher)
+        self.chooser = Chooser(self.finisher, self.guesses)
         self._given, self._distinct = data, distinct
         if space.ways:
             for guess in self._fitted_guesses:
@@ -124,11 +124,15 @@ class FormulaProblem:
         row = {"program": row["program"], "loss": _finite(formula.loss)} | row
         if self.test:
             row["test_loss"] = _finite(self.test.loss_of(formula.tree))
+        outliers, loss = formula.outliers or ([], formula.loss)
         if self.data.is_chi_squared:
-            row["chi_squared"] = _finite(formula.loss * self.data.rows)
-            row["degrees_of_freedom"] = max(self.data.rows - formula.fitted, 0)
-        if formula.strays:
-            row["strays"] = formula.strays
+            rows = self.data.rows - len(outliers)
+            row["chi_squared"] = _finite(loss * rows)
+            row["degrees_of_freedom"] = max(rows - formula.fitted, 0)
+        if outliers:
+            row["outliers"] = outliers
+        if formula.errors_grow:
+            row["errors_grow"] = True
         return row | ({"constants": formula.constants} if self.default else {})
 
 

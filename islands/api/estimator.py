@@ -23,6 +23,7 @@ from islands.inputs.pairs import Pairs, read_pairs
 from islands.inputs.settings import DEFAULT_RECIPE
 from islands.inputs.spellings import spellings
 from islands.inputs.table import Column, Table
+from islands.inputs.text import read_guess
 from islands.inputs.units import Units
 from islands.outputs.export import export
 from islands.outputs.formula import Formula
@@ -128,7 +129,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
             columns, options[weighing] = [*columns, Column(weight, weights)], weight
         guesses = [self.guess] if isinstance(self.guess, str) else self.guess
         known = [row.program for row in (earlier.front if earlier else [])]
-        options["guess"] = [plain_formula(guess, variables) for guess in guesses] + known
+        options["guess"] = [plain_formula(read_guess(g), variables) for g in guesses] + known
         result = self._search(Table(columns, []), options, earlier)
         result["variables"] = {name: variables[name] for name in result.variables}
         result |= {"target": target} | ({"classes": classes} if classes else {})

@@ -1,5 +1,6 @@
 """What starting a run and resuming one have in common: who is told, and where it runs."""
 
+import functools
 from collections.abc import Callable
 
 from engine.problem import FITNESS, Spec
@@ -33,5 +34,5 @@ def site_for(
     if observer.detached or (needs_ray and observer.may_start_ray):
         alone = on_ray
     elif seconds is not None and seconds > LONG_RUN and observer.may_start_ray:
-        alone = HeadStart
+        alone = functools.partial(HeadStart, say=observer.say)
     return open_site(workers, address, observer.command, alone)

@@ -109,8 +109,10 @@ def carry_on(
     stored, checkpoint = run.stored, run.stored.checkpoint
     notes = [stored.damage] if stored.damage else []
     notes.append(f"Resuming {run.writer.path} after {checkpoint.state.progress.epochs:,} epochs")
-    clock.load_kernels()
     left = run.plan.time and run.plan.time - checkpoint.charged_seconds
+    if (left is not None and left <= 0) or run.plan.epochs == checkpoint.state.progress.epochs:
+        notes.append("Its budget is spent; --time or --epochs gives it more")
+    clock.load_kernels()
     with closing(site_for(stored.spec, workers, address, left, observer)) as site:
         return Supervisor(
             checkpoint, stored.spec, stored.problem, site, run.writer, observer, clock

@@ -67,7 +67,11 @@ class Supervisor:
                 self.observer.searching = True
                 stop = self._follow(search)
                 return self._publish(search, stop)
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
+            if not self.writer:  # nothing else would keep what was found
+                result = vars(interrupt)["result"] = self._publish(search, "requested")
+                best = result.best.program if result.best else "none"
+                interrupt.add_note(f"The best so far, of this error's `result`: {best}")
             self._amend(state="finished", stop="requested")
             raise
         except Exception as error:

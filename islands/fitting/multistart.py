@@ -7,15 +7,18 @@ import numpy as np
 from engine.errors import InputError
 from engine.formulas.cases import TARGET, WEIGHT, lay_out
 from engine.formulas.dataset import ROUNDING
+from engine.formulas.evaluate import values_on
+from engine.formulas.expression import walk
 from islands.fitting.descent import Point, descend, project
 from islands.fitting.model import Model
-from islands.fitting.starts import Starts
+from islands.fitting.starts import PERIODIC, Starts
 
 _SAMPLE_ROWS = 1024
 _DRAWS, _DESCENTS = 120, 4  # in a round: the best of the starts are followed downhill
 _LEAST_ROUNDS, _ROUNDS_PER_CONSTANT = 4, 3
 _ROUGH, _FINE = (60, 1e-9), (1000, 1e-15)  # steps, and the gain at which they end
 _TIE = 1e-7  # errors that differ by less than this share are the same
+_ALIKE = 9.0  # variances of one row, over all the rows together
 _FINALISTS = 3
 
 
@@ -70,11 +73,23 @@ def _explore(
         found.sort(key=lambda point: point.error)
     if not found:
         return []
-    limit = found[0].error * (1 + _TIE) + rounding
-    tied = [_plainest(model, p.constants, missing, table, limit) for p in found if p.error <= limit]
+    limits = [point.error * (1 + _TIE) + rounding for point in found]
+    tied = [
+        _plainest(model, point.constants, missing, table, limit)
+        for point, limit in zip(found, limits, strict=True)
+        if point.error <= limits[0] or _is_alias(point, found[0], model, table, rows)
+    ]
     # Of equal fits the one with the smallest constants, such as the lowest of aliased frequencies.
     tied.sort(key=lambda values: (np.sum(values < 0), np.log1p(abs(values[missing])).sum()))
     return tied[:1] + [point.constants for point in found[:_FINALISTS]]
+
+
+def _is_alias(point: Point, best: Point, model: Model, table: np.ndarray, rows: int) -> bool:
+    """Times that were rounded for writing make aliased waves differ, but by less than the noise."""
+    if not any(node.code in PERIODIC for node in walk(model.expression)):
+        return False
+    ours, theirs = (values_on(model.tree(each.constants), table) for each in (point, best))
+    return bool(np.sum(((ours - theirs) * table[WEIGHT]) ** 2) < _ALIKE * best.error / rows)
 
 
 def _plainest(

@@ -15,7 +15,7 @@ from engine.formulas.nodes import VARIABLE
 from engine.formulas.operators import ABS, ADD, CODES, DIV, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
 from islands.fitting.model import Model
 
-_PERIODIC = {code for name, code in CODES.items() if name in ("sin", "cos", "tan")}
+PERIODIC = {code for name, code in CODES.items() if name in ("sin", "cos", "tan")}
 _POWERS = {NEG: 1.0, ABS: 1.0, SQUARE: 2.0, SQRT: 0.5}
 _NEGATIVE = 0.2  # the chance of a minus sign: users mostly write those into the formula
 
@@ -89,7 +89,7 @@ class Starts:
             self._settle(part.children[0], size ** (1 / _POWERS[part.code]))
         elif part.code == POW:
             self._settle_power(part.children[0], part.children[1], size)
-        elif part.code in _PERIODIC:  # up to half a turn from one row to the next
+        elif part.code in PERIODIC:  # up to half a turn from one row to the next
             self._settle(part.children[0], self._decades(-0.3, math.log10(self.rows)))
         elif len(part.children) > 1:
             self._settle_sum(part, size)

@@ -1,9 +1,11 @@
 """The names by which a user may mean a column."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from engine.errors import InputError
 from engine.formulas.parse import variable_names
 from engine.headings import without_units
 
@@ -29,5 +31,14 @@ def with_full_names(formula: str, variables: Mapping[str, str]) -> str:
     """Puts `t_s` for `t` if there is a column `t (s)`."""
     names, known = list(variables), spellings(list(variables.values()))
     short = variable_names([without_units(heading) for heading in variables.values()])
-    full = {name: names[known[name]] for name in short if name in known and name not in variables}
-    return _UNCALLED_NAME.sub(lambda name: full.get(name[0], name[0]), formula)
+
+    def full(found: re.Match[str]) -> str:
+        name = unicodedata.normalize("NFKC", found[0])
+        if name in variables or name not in short:
+            return found[0]
+        if name not in known:
+            first = names[short.index(name)]
+            raise InputError(f"{name} may mean several columns; use a full name, such as {first}")
+        return names[known[name]]
+
+    return _UNCALLED_NAME.sub(full, formula)

@@ -33,10 +33,13 @@ def row_notes(row: Mapping[str, Any]) -> list[str]:
     if shown:
         title = "Constants, with standard errors given this form:" if uncertain else "Constants:"
         lines += [title, *(f"  {text}" for text in shown)]
-    if strays := row.get("strays"):
-        rows = "the rows whose targets are" if len(strays) > 1 else "the row whose target is"
-        targets = ", ".join(f"{target:.15g}" for target in strays)
-        lines.append(f"Far off, and left out of its fit: {rows} {targets}")
+    if outliers := row.get("outliers"):
+        rows = "the rows whose targets are" if len(outliers) > 1 else "the row whose target is"
+        targets = ", ".join(f"{target:.15g}" for target in outliers)
+        lines.append(f"Far off, and left out of its fit: {rows} {targets}.")
+        lines.append("The search saw every row; one with --loss huber may find a better formula.")
+    if row.get("errors_grow"):
+        lines.append("Its errors grow with its values; --loss relative or --sigma would use that.")
     if "cost" in row:
         lines.append(f"Cost: {row['cost']:g}")
     return lines + _chi_squared(row)

@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
+
 from engine.formulas.finish.finisher import Finished, Finisher
-from engine.formulas.finish.strays import without_strays
+from engine.formulas.finish.outliers import without_outliers
 from engine.formulas.grammar import GUESS
 from engine.programs import Programs, words
 
@@ -11,8 +13,8 @@ from engine.programs import Programs, words
 class Chooser:
     """It remembers its last hall, most of which is in the next one too."""
 
-    def __init__(self, finisher: Finisher) -> None:
-        self.finisher, self.data = finisher, finisher.data
+    def __init__(self, finisher: Finisher, guesses: list[np.ndarray]) -> None:
+        self.finisher, self.data, self.guesses = finisher, finisher.data, guesses
         self._done: dict[tuple[bytes, bool], Finished] = {}
 
     def choose(self, hall: Programs) -> tuple[list[Finished], Finished | None]:
@@ -34,9 +36,9 @@ class Chooser:
             index = next(index for index, formula in enumerate(formulas) if formula is best)
             formulas[index] = finished(index, True)
             best = self._recommend(formulas)
-            if best.loss > self.finisher.good_enough:
-                trees = [words(hall, index) for index in range(len(hall.info))]
-                best = without_strays(best, trees, self.finisher)
+        if self.finisher.default and not self.data.exact < best.loss <= self.finisher.good_enough:
+            trees = [words(hall, index) for index in range(len(hall.info))]
+            best = without_outliers(best, trees + self.guesses, self.finisher)
         return self._front(formulas, best), best
 
     def _front(self, formulas: list[Finished], best: Finished) -> list[Finished]:

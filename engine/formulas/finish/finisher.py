@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from engine.formulas.expression import from_tree, size, to_tree
 from engine.formulas.finish.constants import Estimates, estimates_of, list_constants
 from engine.formulas.finish.evidence import Evidence
 from engine.formulas.finish.rewrite import expand, regroupings, round_units, unprotect
-from engine.formulas.finish.scatter import EVEN, scatter_of
+from engine.formulas.finish.scatter import scatter_of
 from engine.formulas.finish.snap import Exact, snap
 from engine.formulas.finish.spell import spell
 from engine.formulas.fitted.poles import POLE_PENALTY
@@ -32,6 +31,13 @@ _CREDIBLE = 2.0  # chi-squared for each row
 _MOST_ROWS = 2**20  # on which a formula is fitted thoroughly
 
 
+class Outliers(NamedTuple):
+    """The rows that a formula was fitted without."""
+
+    targets: list[float]
+    loss: float  # on the other rows
+
+
 class Finished(NamedTuple):
     tree: np.ndarray
     size: int
@@ -40,7 +46,8 @@ class Finished(NamedTuple):
     cost: float  # its size, unless the user has set costs
     fitted: int  # how many constants were, including those that were then snapped
     constants: list[dict[str, Any]]
-    strays: Sequence[float] = ()  # the targets of the rows that it was fitted without
+    errors_grow: bool  # with its values
+    outliers: Outliers | None = None
 
 
 class _Rounded(NamedTuple):
@@ -70,11 +77,11 @@ class Finisher:
         places, rounded = free_places(tree), _Rounded(tree, {}, [], 0.0, 0, tolerated)
         saving = 0.0
         if self.default and len(places) < SIDE and loss < math.inf:
-            scatter = scatter_of(tree, self.default) if loss > self.data.exact else EVEN
+            scatter = scatter_of(tree, loss, self.default)
             rows = _MOST_ROWS if thorough else FINAL_ROWS
             evidence = Evidence(self.default, rows, scatter.unevenness)
             rounded = self._round(tree, places, evidence, loss, guessed)
-            saving = scatter.saving and scatter_of(rounded.tree, self.default).saving
+            saving = scatter.saving and scatter_of(rounded.tree, loss, self.default).saving
         tree, estimates = rounded.tree, rounded.estimates
         form = self._spelt(tree, rounded.exact, rounded.tolerated)
         if form is None:
@@ -91,6 +98,7 @@ class Finisher:
             self.space.inspect(form)[1],
             len(places),
             list_constants(tree, estimates, with_errors, self.space.dimensions),
+            saving > 0,
         )
 
     def _round(

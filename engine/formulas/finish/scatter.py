@@ -23,15 +23,19 @@ class Scatter(NamedTuple):
     unevenness: float  # the factor by which rows prove less than as many equal ones would
 
 
-EVEN = Scatter(0.0, 1.0)
+_EVEN = Scatter(0.0, 1.0)
 
 
-def scatter_of(tree: np.ndarray, search: DefaultSearch) -> Scatter:
-    """The user's weights, uncertainties or loss have the last word on how rows differ."""
-    if not search.data.is_plain:
-        return EVEN
-    rows = min(search.data.rows, FINAL_ROWS)
-    values = values_on(tree, search.final, search.data.setup)[:rows]
+def scatter_of(tree: np.ndarray, loss: float, search: DefaultSearch) -> Scatter:
+    """The user's weights, uncertainties or loss have the last word on how rows differ.
+
+    A formula that explains little might follow the spread of the target and not its value.
+    """
+    data = search.data
+    if not (data.is_plain and data.exact < loss < data.baseline / 2):
+        return _EVEN
+    rows = min(data.rows, FINAL_ROWS)
+    values = values_on(tree, search.final, data.setup)[:rows]
     with np.errstate(all="ignore"):
         squares = (values - search.final[TARGET, :rows]) ** 2
         sizes = abs(values) / np.sqrt(np.mean(values**2))
@@ -39,6 +43,6 @@ def scatter_of(tree: np.ndarray, search: DefaultSearch) -> Scatter:
         shares = (squares / variances).sum(axis=1) / squares.sum()
         savings = -(rows * np.log(shares) + np.log(variances).sum(axis=1)) / 2 - _CLAIM_COST
     if not 0 < savings.max() < np.inf:
-        return EVEN
+        return _EVEN
     likeliest = variances[savings.argmax()]
     return Scatter(float(savings.max()), float(1 + likeliest.var() / likeliest.mean() ** 2))

@@ -108,12 +108,10 @@ def snap(
     If `plain` it only fits. Only if `fancy` are roots and pi considered.
     """
     exact, cost, refused = {}, 0.0, set()
-    estimates: dict[int, tuple[float, float]] = {}
     fit, families = evidence.fit(tree, places), len(_FAMILIES) if fancy else 1
+    # Taken before any is fixed, since a snapped value is no more certain for being round.
+    estimates = dict(zip(places.tolist(), zip(fit.values, fit.stated, strict=True), strict=True))
     while True:
-        estimates |= dict(
-            zip(places.tolist(), zip(fit.values, fit.stated, strict=True), strict=True)
-        )
         offers = [
             (*_best(value, error, fit.spare_rows, families), column)
             for column, (value, error) in enumerate(zip(fit.values, fit.errors, strict=True))

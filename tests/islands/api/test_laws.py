@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import curve_fit
 
 import islands
 from engine.errors import InputError
@@ -116,7 +117,8 @@ def test_noise_gives_the_law_and_no_more():
 def test_noise_that_grows_with_the_values_earns_no_term(seed):
     errors = 1 + 0.03 * np.random.default_rng(seed).normal(size=400)
     table = {"a": A, "b": B, "c": C, "y": A**2 * B**3 / C**4 * errors}
-    assert search(table, epochs=40).best.program == "a**2*b**3/c**4"
+    best = search(table, epochs=40).best
+    assert best.program == "a**2*b**3/c**4" and best.errors_grow
 
 
 def test_errors_of_constants_allow_for_noise_that_grows_with_the_values():
@@ -133,16 +135,51 @@ def test_a_mistyped_row_is_named_and_gets_no_term(row, sigma):
     table = {"a": A[:40], "b": B[:40], "y": A[:40] * B[:40] ** 2 + 0.05 * NOISE[:40]}
     table["y"][row] += 3
     best = search(table | {"dy": np.full(40, 0.05)}, target="y", sigma=sigma, epochs=80).best
-    assert (best.program, best.strays) == ("a*b**2", [table["y"][row]])
+    assert (best.program, best.outliers) == ("a*b**2", [table["y"][row]])
     errors = (A[:40] * B[:40] ** 2 - table["y"]) / (0.05 if sigma else 1)
     assert best.loss == pytest.approx(np.mean(errors**2))
-    assert f"the row whose target is {table['y'][row]:.15g}" in row_notes(best)[-1 - bool(sigma)]
+    assert f"the row whose target is {table['y'][row]:.15g}" in "\n".join(row_notes(best))
+    if sigma:
+        assert best.chi_squared == pytest.approx(np.sum(np.delete(errors, row) ** 2))
 
 
-def test_a_lone_row_that_the_law_explains_is_no_stray():
+@pytest.mark.parametrize("factor", [10, 0.1])
+def test_a_misplaced_decimal_point_among_repeated_measurements(factor):
+    s = np.repeat([0.25, 0.5, 1, 2, 3, 5, 8, 12, 20], 2)
+    v = 48 * s / (2.6 + s) + 0.3 * NOISE[:18]
+    v[9] *= factor
+    best = search({"s": s, "v": v}, epochs=60).best
+    assert best.outliers == [v[9]]
+    assert evaluate(best.program, {"s": np.array([200.0])}) == pytest.approx(47.4, abs=1)
+
+
+def test_a_mistyped_row_in_an_exact_table():
+    x = np.arange(1.0, 13)
+    best = search({"x": x, "y": np.where(x == 5, 52, x**2)}, epochs=100).best
+    assert (best.program, best.outliers) == ("x**2", [52])
+
+
+def test_noise_whose_spread_follows_an_input_gives_a_constant():
+    problem = problem_for(np.array([A - 1]), (A - 1) ** 2 * NOISE[::-1], "pools")
+    hall = from_words([parse(text, ["x"]) for text in ("0.0", "0.001*x**2")], problem.width)
+    problem.data.measure(hall)
+    assert problem.answer(hall).best["size"] == 1
+
+
+def test_snapping_one_constant_makes_no_other_look_surer():
+    t = 273 + 30 * A[:40]
+    y = 0.0176 * np.exp(4000 / t) + 40 * NOISE[:40]
+    best = search({"t": t, "y": y}, operators="mul,div,exp", max_size=6, epochs=60).best
+    _, covariance = curve_fit(lambda t, a, b: a * np.exp(b / t), t, y, [0.0176, 4000])
+    assert any("fitted" in constant for constant in best.constants)
+    errors = [constant["error"] for constant in best.constants]
+    assert errors == pytest.approx(np.sqrt(covariance.diagonal()), rel=0.01)
+
+
+def test_a_lone_row_that_the_law_explains_is_no_outlier():
     a = np.append(A[:20], 40)
     best = search({"a": a, "y": 1.37 * a**1.5 + 0.05 * NOISE[:21]}, epochs=60).best
-    assert "strays" not in best and best.loss < 0.005
+    assert "outliers" not in best and best.loss < 0.005
 
 
 def test_fitting_beyond_the_last_written_digit_earns_nothing():
@@ -226,6 +263,15 @@ def test_a_guess_and_a_form_may_name_a_column_without_its_unit():
     frame = pd.DataFrame(table)
     model = islands.SymbolicRegressor(guess="2*g*exp(-t/2)", epochs=1).fit(frame, frame.pop("y"))
     assert model.result_.guesses[0]["program"] == guess["program"]
+
+
+def test_a_short_name_in_a_form_is_never_taken_for_a_constant():
+    table = {"\N{MICRO SIGN} (Pa s)": A, "T (K)": B, "T (°C)": B - 273, "y": A * B}
+    result = search(table, form="\N{MICRO SIGN}*f(T_K)", out="a")
+    assert result.best.parts == {"f": "T_K"}
+    assert islands.resume("a", set={"form": "\N{MICRO SIGN}*f(T_K)"}).front == result.front
+    with pytest.raises(InputError, match="T may mean several columns"):
+        search(table, form="T*f(T_K)")
 
 
 def test_a_guess_may_come_from_a_file(tmp_path):

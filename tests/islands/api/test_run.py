@@ -46,6 +46,20 @@ def test_every_printed_formula_gives_its_reported_loss_and_size(recipe):
     assert (list(sizes), list(losses)) == (sorted(set(sizes)), sorted(set(losses)))
 
 
+def test_an_interrupted_call_with_no_directory_keeps_its_result():
+    class Impatient(Observer):
+        watching = True
+
+        def show(self, glance):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        islands.run(noisy_table(), seed=1, progress=Impatient())
+    result = caught.value.result
+    assert result.stop == "requested" and result.best.program in caught.value.__notes__[0]
+    assert result.front == islands.run(noisy_table(), seed=1, epochs=result.epochs).front
+
+
 def count_nodes(program):
     """A sign belongs to its number."""
     number = r"(?:(?<![\w)])(?<![\w)] )-)?\d[\d.]*(?:e[-+]?\d+)?"

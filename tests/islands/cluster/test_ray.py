@@ -93,6 +93,14 @@ def test_a_long_limit_costs_a_quick_answer_no_ray():
     assert islands.run("cubic", time="8h", workers=2).placement == "process"
 
 
+def test_a_run_stays_in_its_process_if_ray_will_not_start(table, monkeypatch, capsys):
+    monkeypatch.setattr(head_start, "SECONDS", 0)
+    monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", "not JSON")
+    result = islands.run(table, time="2m", epochs=20, workers=2, progress=True)
+    assert (result.epochs, result.placement) == (20, "process")
+    assert "Staying in this process: cannot use Ray" in capsys.readouterr().err
+
+
 def saved():
     path = Path("a/result.json")
     return json.loads(path.read_text()) if path.exists() else {"placement": None, "epochs": 0}

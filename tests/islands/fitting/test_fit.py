@@ -194,3 +194,11 @@ def test_the_units_of_constants(formula, units):
     table = measured("x**2/(4 + x**2)", {}, np.linspace(1, 5, 20))
     result = islands.fit(table, formula, units="x=s,y=km")
     assert (column(result, "unit"), result.units_agree) == (units, formula != "a*x + a")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rounded_times_do_not_let_an_aliased_frequency_win(seed):
+    t, noise = np.linspace(0, 10, 200), np.random.default_rng(seed).normal(0, 0.05, 200)
+    table = {"t": t.round(4), "y": 3.2 * np.exp(-0.4 * t) * np.cos(4.1 * t + 0.6) + noise}
+    fitted = islands.fit(table, "A*exp(-k*t)*cos(w*t + p) + c", seed=seed)
+    assert abs(fitted.constants[2].value) == pytest.approx(4.1, abs=0.02)
