@@ -27,6 +27,7 @@ from engine.formulas.space import Space
 # A polynomial is multiplied out unless that makes it more than so many times as large.
 _EXPANSION = 2
 _MOST_REGROUPINGS = 100
+_PER_NODE = 0.8  # nats, on top of the search's own costs: of all that it tries, a few are lucky
 _CREDIBLE = 2.0  # chi-squared for each row
 _MOST_ROWS = 2**20  # on which a formula is fitted thoroughly
 
@@ -86,15 +87,15 @@ class Finisher:
         form = self._spelt(tree, rounded.exact, rounded.tolerated)
         if form is None:
             form, tree, estimates = evolved, evolved, []
-        reached = self._loss_of(form)
+        reached, nodes = self._loss_of(form), size(from_tree(form))
         # With a constant for each row, no scatter is left to tell their errors from.
         has_errors = self.data.is_chi_squared or len(places) < self.data.rows
         with_errors = self.data.is_squared and has_errors
         return Finished(
             form,
-            size(from_tree(form)),
+            nodes,
             reached,
-            rounded.cost + self._cost(tree, reached, rounded.free) - saving,
+            rounded.cost + self._cost(tree, nodes, reached, rounded.free) - saving,
             self.space.inspect(form)[1],
             len(places),
             list_constants(tree, estimates, with_errors, self.space.dimensions),
@@ -139,11 +140,12 @@ class Finisher:
             self._measured = key, self.data.loss_of(tree)
         return self._measured[1]
 
-    def _cost(self, tree: np.ndarray, loss: float, free: int) -> float:
+    def _cost(self, tree: np.ndarray, nodes: int, loss: float, free: int) -> float:
         """Of writing down a formula's shape and the errors that it leaves."""
         if not self.default:
             return loss * (1 + 1e-9 * len(tree))  # the textbook recipes go by loss alone
         shape, has_pole = appraise(tree, self.grammar, self.default.final, self.default.desk())
+        shape += _PER_NODE * nodes
         rows, loss = self.data.rows, loss * POLE_PENALTY if has_pole else loss
         noise = max(loss * rows / max(rows - free, 1), self.data.rounding, self.data.resolution)
         if self.data.is_chi_squared and noise < 1:
