@@ -12,7 +12,7 @@ from typing import Any
 from unittest import mock
 
 from harness import COMMAND, report, timed
-from mayhem import KINDS, family, lowest_loss, noisy_cubic, saved, wait_for
+from mayhem import KINDS, family, noisy_cubic, saved, wait_for
 
 import islands
 from islands.api.supervisor import Supervisor
@@ -60,14 +60,19 @@ def kills(table: str, out: Path) -> bool:
             wait_for(lambda old=earlier, pid=run.pid: set(family(pid, AT_WORK)) - old)
             stall, redone = time.time() - killed_at, max(killed_at - saved_at[epoch], 0)
             wait_for(lambda epoch=epoch: look()["epochs"] > epoch)
-            kept = epoch >= before["epochs"] and lowest_loss(look()) <= lowest_loss(before)
+            kept = epoch >= before["epochs"]
             good &= kept and redone <= MOST_REDONE
             rows.append([kind, f"{redone:.1f}", f"{stall:.1f}", "yes" if kept else "NO"])
     finally:
         run.terminate()
         run.wait()
-    report(["killed", f"seconds redone; target {MOST_REDONE}", "stall", "best kept"], rows)
-    return good
+    report(["killed", f"seconds redone; target {MOST_REDONE}", "stall", "all reported kept"], rows)
+    last = saved(out)
+    calm = islands.run(
+        table, stop_at="never", **{k: last[k] for k in ("seed", "islands", "epochs")}
+    )
+    print(f"The same front as a run with no fault: {calm.front == last['front']}\n")
+    return good and calm.front == last["front"]
 
 
 def saving(table: str, scratch: Path, seconds: float) -> bool:

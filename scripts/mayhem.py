@@ -53,10 +53,6 @@ def saved(directory: Path) -> dict[str, Any]:
         return {"epochs": 0, "front": []}
 
 
-def lowest_loss(result: dict[str, Any]) -> float:
-    return min((row["loss"] for row in result["front"]), default=np.inf)
-
-
 def wait_for(condition: Callable[[], Any], seconds: float = 300) -> Any:
     deadline = time.monotonic() + seconds
     while not (value := condition()):
