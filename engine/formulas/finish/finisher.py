@@ -88,6 +88,7 @@ class Finisher:
         if form is None:
             form, tree, estimates = evolved, evolved, []
         reached, nodes = self._loss_of(form), size(from_tree(form))
+        shortest = min(nodes, len(evolved))  # multiplying out a polynomial makes it no less likely
         # With a constant for each row, no scatter is left to tell their errors from.
         has_errors = self.data.is_chi_squared or len(places) < self.data.rows
         with_errors = self.data.is_squared and has_errors
@@ -95,7 +96,7 @@ class Finisher:
             form,
             nodes,
             reached,
-            rounded.cost + self._cost(tree, nodes, reached, rounded.free) - saving,
+            rounded.cost + self._cost(tree, shortest, reached, rounded.free) - saving,
             self.space.inspect(form)[1],
             len(places),
             list_constants(tree, estimates, with_errors, self.space.dimensions),

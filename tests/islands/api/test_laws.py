@@ -153,6 +153,14 @@ def test_a_misplaced_decimal_point_among_repeated_measurements(factor):
     assert evaluate(best.program, {"s": np.array([200.0])}) == pytest.approx(47.4, abs=1)
 
 
+def test_a_polynomial_is_not_charged_for_being_written_out():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-3, 3, 200)
+    y = evaluate(cubic := "x**3/4 + 3*x**2/4 - 3*x/2 - 2", {"x": x}) + rng.normal(0, 0.1, 200)
+    rival = "(0.48315*x*sqrt(x + 4.0532) - 0.76338)**2 - 2.6"
+    assert search({"x": x, "y": y}, guess=rival, epochs=100).best.program == cubic
+
+
 def test_a_mistyped_row_in_an_exact_table():
     x = np.arange(1.0, 13)
     best = search({"x": x, "y": np.where(x == 5, 52, x**2)}, epochs=100).best
