@@ -1,6 +1,7 @@
 """What several test files share."""
 
 import contextlib
+import json
 import math
 import os
 import secrets
@@ -43,6 +44,11 @@ def write_csv(path, table):
     columns = np.transpose(list(table.values()))
     np.savetxt(path, columns, delimiter=",", header=",".join(table), comments="")
     return str(path)
+
+
+def saved(out):
+    path = Path(out, "result.json")
+    return json.loads(path.read_text()) if path.exists() else {"epochs": 0}
 
 
 def wait_until(condition, seconds=120):

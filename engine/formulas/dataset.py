@@ -62,8 +62,6 @@ class Dataset:
         self.sample_setup = self.setup._replace(loss=SQUARED) if self.loss.weights else self.setup
         self.is_squared = self.sample_setup.loss == SQUARED
         self.is_chi_squared = sigma and self.is_squared  # over the rows, so the noise is known
-        alike = not (sigma or np.ptp(self.table[WEIGHT, :rows]))
-        self.is_plain = alike and self.setup.loss == SQUARED  # the mean squared error
         if not like:
             self._find_scales(y)
 
@@ -128,6 +126,12 @@ class Dataset:
     def loss_of(self, tree: np.ndarray) -> float:
         self.measure(programs := from_words([tree], len(tree)))
         return float(programs.info["loss"][0])
+
+    @functools.cached_property
+    def is_plain(self) -> bool:
+        """Whether the loss is the mean squared error, with all rows alike."""
+        weights = self.table[WEIGHT, : self.rows]
+        return self.setup.loss == SQUARED and not (self.sigma or np.ptp(weights))
 
     @functools.cached_property
     def resolution(self) -> float:

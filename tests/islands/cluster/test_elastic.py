@@ -1,12 +1,10 @@
 """Runs on a shared cluster that changes under them. The last test loses its head."""
 
 import contextlib
-import json
 import random
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -19,6 +17,7 @@ from tests.support import (
     noisy_table,
     ray_workers,
     running,
+    saved,
     wait_until,
     write_csv,
 )
@@ -46,11 +45,6 @@ def endless_run(cluster, out, *options):
 def hear(process, words):
     said = []
     assert any(said.append(line) or words in line for line in process.stderr), "".join(said)
-
-
-def saved(out):
-    path = Path(out, "result.json")
-    return json.loads(path.read_text()) if path.exists() else {"epochs": 0}
 
 
 def assert_undisturbed(out):

@@ -11,7 +11,16 @@ import pytest
 
 import islands
 from islands.cluster import head_start
-from tests.support import COMMAND, is_alive, noisy_table, ray_home, running, wait_until, write_csv
+from tests.support import (
+    COMMAND,
+    is_alive,
+    noisy_table,
+    ray_home,
+    running,
+    saved,
+    wait_until,
+    write_csv,
+)
 
 SETTINGS = {"restart_after": 2e6}
 OPTIONS = ["--seed", 3, "--islands", 4, "--set", "restart_after=2e6", "--json"]
@@ -101,11 +110,6 @@ def test_a_run_stays_in_its_process_if_ray_will_not_start(table, monkeypatch, ca
     assert "Staying in this process: cannot use Ray" in capsys.readouterr().err
 
 
-def saved():
-    path = Path("a/result.json")
-    return json.loads(path.read_text()) if path.exists() else {"placement": None, "epochs": 0}
-
-
 def terminate(process):
     process.terminate()
     assert process.wait() == 143
@@ -123,19 +127,19 @@ def interrupt_twice_while_ray_is_stalled(process):
     with pytest.raises(subprocess.TimeoutExpired):
         process.wait(2.5)
     process.send_signal(signal.SIGINT)
-    assert process.wait(20) == 130 and saved()["stop"] == "requested"
+    assert process.wait(20) == 130 and saved("a")["stop"] == "requested"
 
 
 @pytest.mark.parametrize("end", [terminate, kill, interrupt_twice_while_ray_is_stalled])
 def test_a_private_ray_stays_on_loopback_and_leaves_no_process(table, end):
     options = ["--time=2m", "--workers=2", "--recipe=classic", "--address=local", "--out=a"]
     with running([COMMAND, "run", table, *options], stdout=subprocess.DEVNULL) as process:
-        wait_until(lambda: saved()["epochs"])
+        wait_until(lambda: saved("a")["epochs"])
         family = psutil.Process(process.pid).children(recursive=True)
         sockets = [c for each in family if is_alive(each) for c in each.net_connections("inet")]
         end(process)
     wait_until(lambda: not any(map(is_alive, family)), 30)
-    assert saved()["placement"] == "ray" and len(family) > 6
+    assert saved("a")["placement"] == "ray" and len(family) > 6
     hosts = {side.ip for each in sockets for side in (each.laddr, each.raddr) if side}
     assert hosts and hosts <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
 
