@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from engine.errors import InputError
+from islands_engine.errors import InputError
 
 if TYPE_CHECKING:
     from islands.api import resume, run

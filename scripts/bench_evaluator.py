@@ -9,11 +9,11 @@ import numpy as np
 import pyoperon
 from harness import one_core, report, timed
 
-from engine.formulas.cases import lay_out
-from engine.formulas.desk import desk
-from engine.formulas.evaluate import measure, predict
-from engine.formulas.parse import parse
-from engine.programs import from_words
+from islands_engine.formulas.cases import lay_out
+from islands_engine.formulas.desk import desk
+from islands_engine.formulas.evaluate import measure, predict
+from islands_engine.formulas.parse import parse
+from islands_engine.programs import from_words
 
 NODES = 25
 NAMES = [f"X{number}" for number in range(1, 6)]

@@ -12,7 +12,7 @@ from harness import crew, one_core, report, timed
 from recovery import ROWS, Law, draw, is_recovered
 
 import islands
-from engine.formulas.settings import Settings
+from islands_engine.formulas.settings import Settings
 
 
 def sine(x):

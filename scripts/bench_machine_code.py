@@ -14,10 +14,6 @@ from unittest import mock
 from harness import one_core, report
 
 import islands
-from engine.assembly import problem
-from engine.assembly.checking import check
-from engine.assembly.exercise import as_exercise
-from engine.assembly.listing import parse
 from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.exercise_files import read_exercise
 from islands.inputs.settings import describe
@@ -25,6 +21,10 @@ from islands.outputs.directory import load
 from islands.outputs.glance import Glance
 from islands.outputs.members import record_holders
 from islands.outputs.progress import Observer
+from islands_engine.assembly import problem
+from islands_engine.assembly.checking import check
+from islands_engine.assembly.exercise import as_exercise
+from islands_engine.assembly.listing import parse
 
 LOOP_SIZE, LOOP_SEEDS, LOOP_TARGETS = 5, 20, {"count-8": 1, "count-16": 2}
 STAR_SIZE, STAR_SECONDS = 59, 600

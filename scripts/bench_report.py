@@ -15,10 +15,10 @@ import numpy as np
 from harness import COMMAND, report, timed
 
 import islands
-from engine.programs import pack, part, unpack
 from islands.archipelago.history import MOST_HOLDERS, MOST_MOMENTS
 from islands.archipelago.state import Holder
 from islands.outputs.directory import load, writing
+from islands_engine.programs import pack, part, unpack
 
 HOUR = 3600
 LARGEST = 5  # programs that take turns as holders

@@ -18,7 +18,7 @@ from pathlib import Path
 from harness import report
 from isolation import require_no_network
 
-from engine.cache import cache_directory
+from islands_engine.jit.cache import cache_directory
 
 _CALL = re.compile(r"^\d+ +(?:<\.\.\. )?(\w+)")
 _ADDRESS = re.compile(r'sa_family=AF_INET6?,[^}]*?(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"')

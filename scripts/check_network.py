@@ -20,8 +20,8 @@ from harness import COMMAND, report
 from mayhem import noisy_cubic, saved, wait_for
 
 import islands
-from engine.cache import cache_directory
 from islands.cluster.child import private_environment
+from islands_engine.jit.cache import cache_directory
 
 NODES, DELAY = 3, 20  # milliseconds, one way
 BRIEF = 8  # seconds, which Ray sits out

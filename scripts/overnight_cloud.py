@@ -21,10 +21,10 @@ import click
 from cloud import TEMPLATE, Cluster, build, call
 from overnight_ray import CUBIC, ISLANDS, search_argument
 
-from engine.errors import InputError
 from islands.inputs.limits import seconds
 from islands.outputs.directory import fresh_directory, load
 from islands.outputs.result import RESULT
+from islands_engine.errors import InputError
 
 RUNS = Path("runs")
 GRACE = 3600  # seconds past the search's limit, for setting up and for ending

@@ -18,9 +18,9 @@ from pathlib import Path
 import click
 import psutil
 
-from engine.cache import cache_directory
 from islands.cluster.child import private_environment
 from islands.cluster.placement import allowed_cores
+from islands_engine.jit.cache import cache_directory
 
 CUBIC = ("cubic", "--stop-at", "never")
 ISLANDS = (sys.executable, "-P", "-m", "islands")

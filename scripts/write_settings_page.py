@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from engine.setting import as_text
 from islands.archipelago.settings import SearchSettings
 from islands.inputs.settings import describe
+from islands_engine.setting import as_text
 
 PAGE = Path(__file__).parent.parent / "docs/settings.md"
 OPENING = """\

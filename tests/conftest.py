@@ -18,10 +18,10 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def _compiled():
     """Compiles once, before any test that waits for a subprocess."""
-    import engine
     import islands
+    import islands_engine
 
-    for package in (engine, islands):  # hundreds of processes import them
+    for package in (islands_engine, islands):  # hundreds of processes import them
         compileall.compile_dir(package.__path__[0], quiet=2)
     islands.run("quadratic", epochs=1, workers=1)
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from engine.cache import cache_directory
 from islands.cluster.child import private_environment
+from islands_engine.jit.cache import cache_directory
 
 COMMAND = str(Path(sys.executable).with_name("islands"))
 BEYOND_NUMPY = {

@@ -8,8 +8,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from engine.errors import InputError
-from engine.problem import Spec
 from islands.api.clock import Clock
 from islands.api.launch import checked_workers, observer_for, site_for
 from islands.api.posing import Posed, pose
@@ -25,6 +23,8 @@ from islands.inputs.pairs import Pairs
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
+from islands_engine.errors import InputError
+from islands_engine.problem import Spec
 
 
 def run(

@@ -7,9 +7,6 @@ from typing import Any
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from engine.errors import InputError
-from engine.problem import Problem
-from engine.programs import Programs, blank, join, pack, part, unpack, words
 from islands.archipelago.checkpoint import Plan
 from islands.archipelago.records import hall_of
 from islands.archipelago.regrouping import regroup, require_whole_troops
@@ -19,6 +16,9 @@ from islands.inputs.constraints import plain_constraints
 from islands.inputs.settings import DEFAULT_RECIPE, resolve
 from islands.outputs.directory import Stored
 from islands.outputs.summary import one_line
+from islands_engine.errors import InputError
+from islands_engine.problem import Problem
+from islands_engine.programs import Programs, blank, join, pack, part, unpack, words
 
 _SAME_LOSS = 1e-6  # relative; constants are fitted again on the way
 

@@ -7,9 +7,9 @@ import os
 import subprocess
 import sys
 
-from engine.cache import cache_directory
-from engine.kernels import load_kernels, uncompiled_modules
 from islands.cluster.placement import allowed_cores
+from islands_engine.jit.cache import cache_directory
+from islands_engine.jit.kernels import load_kernels, uncompiled_modules
 
 
 def ready_kernels() -> None:

@@ -10,9 +10,6 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import assert_all_finite, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from engine.errors import InputError
-from engine.formulas.parse import variable_names
-from engine.problem import Code
 from islands.api.calls import run
 from islands.api.samples import as_zero_and_one, weighed
 from islands.cluster.placement import allowed_cores
@@ -30,6 +27,9 @@ from islands.outputs.formula import Formula
 from islands.outputs.progress import Observer, Printer
 from islands.outputs.result import Result, choose_row
 from islands.outputs.summary import DIGITS
+from islands_engine.errors import InputError
+from islands_engine.formulas.parse import variable_names
+from islands_engine.problem import Code
 
 DEFAULT_EPOCHS = 160
 

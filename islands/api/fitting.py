@@ -7,14 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import InputError, unknown
-from engine.formulas.cases import TARGET, WEIGHT
-from engine.formulas.dataset import EXACT, LARGEST_TARGET
-from engine.formulas.expression import Expression, constant, from_tree
-from engine.formulas.nodes import CONSTANT
-from engine.formulas.operators import NEG
-from engine.formulas.parse import MAX_TEXT, variable_names
-from engine.formulas.text import infix
 from islands.api.clock import Clock
 from islands.api.launch import observer_for
 from islands.fitting.descent import Point
@@ -33,6 +25,14 @@ from islands.inputs.table import Reading, Table
 from islands.inputs.weights import weigh
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
+from islands_engine.errors import InputError, unknown
+from islands_engine.formulas.cases import TARGET, WEIGHT
+from islands_engine.formulas.dataset import EXACT, LARGEST_TARGET
+from islands_engine.formulas.expression import Expression, constant, from_tree
+from islands_engine.formulas.nodes import CONSTANT
+from islands_engine.formulas.operators import NEG
+from islands_engine.formulas.parse import MAX_TEXT, variable_names
+from islands_engine.formulas.text import infix
 
 
 def fit(

@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Callable
 
-from engine.problem import FITNESS, Spec
 from islands.cluster.head_start import HeadStart
 from islands.cluster.placement import Site, ThisProcess, check_choice, on_ray, open_site
 from islands.inputs import limits
 from islands.outputs.progress import Observer, Printer
+from islands_engine.problem import FITNESS, Spec
 
 MAX_WORKERS = 100_000
 LONG_RUN = 60  # seconds, past which starting a private Ray is worth its while

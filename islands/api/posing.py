@@ -6,9 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.problem import Problem, Spec
-from engine.programs import from_words, pack
 from islands.api.clock import Clock
 from islands.api.repeat import command_arguments
 from islands.archipelago.settings import SearchSettings
@@ -23,6 +20,9 @@ from islands.inputs.python_files import is_python_file
 from islands.inputs.settings import DEFAULT_RECIPE, read_config, resolve
 from islands.inputs.table import Reading
 from islands.inputs.text import read_guess
+from islands_engine.errors import InputError
+from islands_engine.problem import Problem, Spec
+from islands_engine.programs import from_words, pack
 
 _SETTINGS = ("operators", "max_size", "loss", "form", *TRENDS, "max_constants")  # with an option
 _WEIGHING = ("weights", "sigma")

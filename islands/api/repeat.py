@@ -6,12 +6,12 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from engine.setting import as_text
 from islands.archipelago.checkpoint import Plan
 from islands.archipelago.state import RunState, Stage
 from islands.inputs.code import STAND_IN, spelt
 from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import read_pairs
+from islands_engine.setting import as_text
 
 AGAIN = "runs/again"
 

@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 import msgpack
 import msgspec
 
-from engine.errors import InputError
-from engine.problem import Problem, Spec
 from islands.api.changing import changed
 from islands.api.clock import Clock
 from islands.api.launch import checked_workers, observer_for, site_for
@@ -24,6 +22,8 @@ from islands.inputs.code import recall
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
+from islands_engine.errors import InputError
+from islands_engine.problem import Problem, Spec
 
 
 class Reopened(NamedTuple):

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from engine.errors import InputError
 from islands.inputs.classes import Class, with_classes
 from islands.inputs.table import Reading, from_mapping
+from islands_engine.errors import InputError
 
 _MOST_SORTED = 10_000  # rows
 _MOST_REPEATS = 4  # of the average row

@@ -8,8 +8,6 @@ import time
 import llvmlite.binding
 
 import islands
-from engine.problem import Answer, Problem, Spec
-from engine.programs import unpack
 from islands.api.clock import Clock
 from islands.api.recovery import Recovering
 from islands.api.repeat import repeat_command
@@ -23,6 +21,8 @@ from islands.outputs.glance import Glance, loss_trail, pool_rows
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
 from islands.outputs.summary import count
+from islands_engine.problem import Answer, Problem, Spec
+from islands_engine.programs import unpack
 
 TICK = 0.1  # seconds between looks at the search
 SAVE_EVERY = 5.0  # and sooner when there is a better program

@@ -5,10 +5,10 @@ from typing import Any, Protocol, cast
 
 import numpy as np
 
-from engine.metered import Metered
-from engine.problem import Problem
-from engine.programs import FAILED, Programs, part
 from islands.archipelago.rules import NO_SCORE
+from islands_engine.metered import Metered
+from islands_engine.problem import Problem
+from islands_engine.programs import FAILED, Programs, part
 
 _WORK_PER_CHILD = 20
 _CALLS_PER_CHILD = 50  # of the budget; a small epoch has small broods

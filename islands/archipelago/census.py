@@ -2,9 +2,9 @@
 
 import math
 
-from engine.kernels import kernel
-from engine.programs import Infos, Programs
 from islands.archipelago.state import Census
+from islands_engine.jit.kernels import kernel
+from islands_engine.programs import Infos, Programs
 
 
 @kernel

@@ -9,12 +9,12 @@ import msgpack
 import msgspec
 import numpy as np
 
-from engine.errors import InputError
-from engine.problem import Problem
-from engine.programs import unpack
 from islands.archipelago.settings import MAX_ISLANDS, SearchSettings
 from islands.archipelago.state import Natural, RunState
 from islands.archipelago.topology import FEEDERS, POPULATION, role_of, troop_roles
+from islands_engine.errors import InputError
+from islands_engine.problem import Problem
+from islands_engine.programs import unpack
 
 FORMAT = 1
 _MOST = 2**60  # of anything that is counted or timed, which leaves room to go on counting

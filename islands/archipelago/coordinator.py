@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.chance import spawn
-from engine.programs import Programs, join, pack, part, unpack
 from islands.archipelago.history import note_censuses, note_holder
 from islands.archipelago.records import hall_of, read_high, standing, undominated
 from islands.archipelago.settings import SearchSettings
@@ -23,6 +21,8 @@ from islands.archipelago.topology import (
     senders,
     troop_roles,
 )
+from islands_engine.chance import spawn
+from islands_engine.programs import Programs, join, pack, part, unpack
 
 _HOSTS = (SUPERSTAR, PROMISING, POPULATION)  # the roles that take visitors
 

@@ -1,7 +1,7 @@
 """The run's memory of itself, which stays bounded however long it lasts."""
 
-from engine.programs import Programs, pack
 from islands.archipelago.state import ID_BITS, Census, Holder, Moment, RunState
+from islands_engine.programs import Programs, pack
 
 MOST_MOMENTS = 2000
 MOST_HOLDERS = 200

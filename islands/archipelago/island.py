@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from engine.problem import Problem
-from engine.programs import blank, pack, part, unpack
 from islands.archipelago import shelf
 from islands.archipelago.budget import Budget, Scorer, new_budget
 from islands.archipelago.lineage import inherit, select
@@ -16,6 +14,8 @@ from islands.archipelago.rules import NO_SCORE, Bars
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import ID_BITS, IslandState, Mail, Report
 from islands.archipelago.topology import POPULATION, load_of, role_of
+from islands_engine.problem import Problem
+from islands_engine.programs import blank, pack, part, unpack
 
 
 class Island:

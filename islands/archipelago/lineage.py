@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.chance import Stream, below, choose, mix
-from engine.intrinsics import prefetch, scratch
-from engine.kernels import Floats, Ints, helper, kernel
-from engine.programs import (
+from islands.archipelago.rules import NO_SCORE
+from islands.archipelago.topology import PROMISING, SUPERSTAR
+from islands_engine.chance import Stream, below, choose, mix
+from islands_engine.jit.intrinsics import prefetch, scratch
+from islands_engine.jit.kernels import Floats, Ints, helper, kernel
+from islands_engine.programs import (
     CLEAN_PARENT,
     FAILED,
     NOBLE,
@@ -16,8 +18,6 @@ from engine.programs import (
     Programs,
     copy_program,
 )
-from islands.archipelago.rules import NO_SCORE
-from islands.archipelago.topology import PROMISING, SUPERSTAR
 
 SOURCES = 4
 _PROBES = 8

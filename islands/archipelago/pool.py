@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from engine.kernels import kernel
-from engine.problem import Problem
-from engine.programs import Programs, blank, pack, part, unpack
 from islands.archipelago import shelf
 from islands.archipelago.census import take_census
 from islands.archipelago.lineage import SOURCES, Parents, drop_repeats
@@ -14,6 +11,9 @@ from islands.archipelago.settings import SearchSettings
 from islands.archipelago.shelf import COUNT, Shelf, place
 from islands.archipelago.state import Census, Mail
 from islands.archipelago.topology import ACADEMY, PROMISING, RANDOM, SUPERSTAR
+from islands_engine.jit.kernels import kernel
+from islands_engine.problem import Problem
+from islands_engine.programs import Programs, blank, pack, part, unpack
 
 _LEAST_SEEN, _MOST_SEEN = 2**12, 2**17
 _BATCHES_SEEN = 512

@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from engine.kernels import Ints, kernel
-from engine.problem import Problem
-from engine.programs import Programs, blank, copy_program, part
 from islands.archipelago.census import take_census
 from islands.archipelago.lineage import SOURCES, Parents, drop_repeats
 from islands.archipelago.records import note_records
@@ -12,6 +9,9 @@ from islands.archipelago.rules import Bars
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.shelf import Shelf
 from islands.archipelago.state import Census, Mail
+from islands_engine.jit.kernels import Ints, kernel
+from islands_engine.problem import Problem
+from islands_engine.programs import Programs, blank, copy_program, part
 
 # A generation stays short if so many broods in a row bring nothing new: too few programs exist.
 _BARREN_BROODS = 4

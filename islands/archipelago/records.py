@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from engine.kernels import helper, kernel
-from engine.programs import Programs, part
 from islands.archipelago.rules import NO_SCORE, Bars, is_superstar
 from islands.archipelago.shelf import Shelf, place
+from islands_engine.jit.kernels import helper, kernel
+from islands_engine.programs import Programs, part
 
 
 def read_high(packed: bytes, max_size: int) -> np.ndarray:

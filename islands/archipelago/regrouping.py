@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from engine.chance import spawn
-from engine.errors import InputError
 from islands.archipelago.coordinator import first_state
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import RunState
 from islands.archipelago.topology import troop_roles
+from islands_engine.chance import spawn
+from islands_engine.errors import InputError
 
 
 def require_whole_troops(islands: int, settings: SearchSettings) -> None:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from engine.kernels import Floats, helper
-from engine.programs import CLEAN_PARENT, FAILED, NOBLE, NOBODY, PROMISING_PARENT, Infos
+from islands_engine.jit.kernels import Floats, helper
+from islands_engine.programs import CLEAN_PARENT, FAILED, NOBLE, NOBODY, PROMISING_PARENT, Infos
 
 
 class Bars(NamedTuple):

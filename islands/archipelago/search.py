@@ -6,10 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from threading import Event
 from typing import Protocol
 
-from engine.problem import Problem
 from islands.archipelago.coordinator import Coordinator, Terms
 from islands.archipelago.island import Island
 from islands.archipelago.state import Mail, Progress, Report, RunState
+from islands_engine.problem import Problem
 
 
 class LostError(RuntimeError):

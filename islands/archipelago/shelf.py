@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.intrinsics import as_word
-from engine.kernels import Ints, helper
-from engine.programs import Programs, blank, copy_program, part
+from islands_engine.jit.intrinsics import as_word
+from islands_engine.jit.kernels import Ints, helper
+from islands_engine.programs import Programs, blank, copy_program, part
 
 COUNT, ARRIVALS = range(2)
 

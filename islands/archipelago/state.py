@@ -1,6 +1,6 @@
 """What islands and the coordinator tell each other, and the whole state of a run.
 
-Programs travel packed as bytes (`engine.programs.pack`), so most are passed on unopened.
+Programs travel packed as bytes (`islands_engine.programs.pack`), so most are passed on unopened.
 """
 
 from typing import Annotated

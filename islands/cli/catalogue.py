@@ -2,10 +2,10 @@
 
 import click
 
-from engine.problem import KINDS
 from islands.cli.printing import emit, json_option
 from islands.inputs import builtin
 from islands.outputs.summary import table
+from islands_engine.problem import KINDS
 
 
 @click.command()
@@ -22,8 +22,8 @@ def problems(as_json: bool) -> None:
 @json_option
 def settings(recipe: str, kind: str, as_json: bool) -> None:
     """Every setting, with its default and meaning."""
-    from engine.setting import as_text
     from islands.inputs.settings import describe
+    from islands_engine.setting import as_text
 
     listed = describe(kind, recipe).values()
     document = {s.name: {"default": s.default, "meaning": s.meaning} for s in listed}

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from engine.errors import InputError
 from islands.cli.printing import emit, json_option
 from islands.inputs.limits import whole
 from islands.outputs.memory import memory_lines
 from islands.outputs.summary import count
+from islands_engine.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from engine.assembly.checking import Check
+    from islands_engine.assembly.checking import Check
 
 WRONG = 1  # the exit status of a check that fails
 CHECK_SEED = 1  # a search draws its cases with 0
@@ -40,10 +40,10 @@ def execute(
     as_json: bool,
 ) -> int:
     """Run a listing of machine code."""
-    from engine.assembly import checking, machine
-    from engine.assembly.exercise import as_exercise
     from islands.inputs.exercise_files import read_exercise
     from islands.inputs.listings import read_inputs, read_listing
+    from islands_engine.assembly import checking, machine
+    from islands_engine.assembly.exercise import as_exercise
 
     code, inputs = read_listing(file), read_inputs(register, memory)
     limit = whole("--cycles", cycles, 1, machine.MAX_CYCLES) or machine.DEFAULT_CYCLES
@@ -71,8 +71,8 @@ def execute(
 def _run(
     code: "np.ndarray", inputs: tuple[Any, Any], limit: int, trace: bool, picture: int = 0
 ) -> tuple[dict[str, Any], list[str]]:
-    from engine.assembly import machine
-    from engine.assembly.tracing import steps
+    from islands_engine.assembly import machine
+    from islands_engine.assembly.tracing import steps
 
     end = machine.execute(code, *inputs, limit)
     document = {

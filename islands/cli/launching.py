@@ -10,13 +10,13 @@ from typing import Any
 import click
 
 import islands
-from engine.errors import InputError
 from islands.cli.detaching import DETACH, DETACHED, detach
 from islands.cli.options import grouped
 from islands.cli.printing import emit, json_option
 from islands.outputs.progress import Printer
 from islands.outputs.result import read_result
 from islands.outputs.summary import carry_on_line, front_lines, headline
+from islands_engine.errors import InputError
 
 _SIGNALLED = 128  # plus the signal's number is the exit status
 _SAME_KEYPRESS = 2.0  # seconds; `uv run` and the like pass on a signal that we got as well

@@ -7,9 +7,9 @@ import sys
 import click
 
 import islands
-from engine.errors import InputError, unknown
 from islands.cli import catalogue, executing, fitting, resuming, searching, using, viewing
 from islands.outputs.summary import printable
+from islands_engine.errors import InputError, unknown
 
 FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
 _SELDOM = 100_000

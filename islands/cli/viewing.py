@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from engine.errors import InputError
 from islands.cli.options import directory_argument
 from islands.cli.printing import emit, json_option
 from islands.outputs.lock import is_live
@@ -16,6 +15,7 @@ from islands.outputs.progress import Printer
 from islands.outputs.result import STOP, choose_row, read_result, rows_of_size
 from islands.outputs.summary import carry_on_line, front_lines, headline, row_lines, table
 from islands.outputs.watch import follow
+from islands_engine.errors import InputError
 
 
 @click.command()

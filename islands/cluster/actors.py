@@ -10,7 +10,6 @@ from typing import Any
 import ray
 from msgspec.structs import replace
 
-from engine.kernels import load_kernels
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.island import Island
 from islands.archipelago.search import Search
@@ -20,6 +19,7 @@ from islands.archipelago.topology import deal
 from islands.cluster.cores import Layout
 from islands.cluster.nodes import on_node
 from islands.cluster.scoring import OPTIONS, TaskScorer, problem_of
+from islands_engine.jit.kernels import load_kernels
 
 # A process takes some 150 MB, so the islands of a wide run share actors until its cores arrive.
 ACTORS_PER_CORE = 4

@@ -13,14 +13,14 @@ from typing import Any
 
 import psutil
 
-from engine.errors import InputError
-from engine.problem import Spec
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError
 from islands.archipelago.state import Progress, RunState
 from islands.cluster.errors import gist
 from islands.cluster.line import Line
 from islands.cluster.placement import PRIVATE, allowed_cores
+from islands_engine.errors import InputError
+from islands_engine.problem import Spec
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",

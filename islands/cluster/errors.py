@@ -1,6 +1,6 @@
 """Ray wraps an error in the tracebacks of every process that it passed through."""
 
-from engine.errors import InputError
+from islands_engine.errors import InputError
 
 
 def root_cause(error: Exception) -> Exception:

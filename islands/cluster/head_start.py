@@ -4,11 +4,11 @@ import math
 import time
 from collections.abc import Callable
 
-from engine.problem import Problem, Spec
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import Searching
 from islands.archipelago.state import Progress, RunState
 from islands.cluster.placement import Site, ThisProcess, on_ray
+from islands_engine.problem import Problem, Spec
 
 SECONDS = 5  # by then two cores have gained on one about what starting Ray will cost
 

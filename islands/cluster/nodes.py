@@ -7,7 +7,7 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from engine.errors import InputError
+from islands_engine.errors import InputError
 
 
 def on_node(node: str) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from engine.errors import InputError
-from engine.problem import Problem, Spec
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import Search, Searching, ThreadCrew
 from islands.archipelago.state import RunState
+from islands_engine.errors import InputError
+from islands_engine.problem import Problem, Spec
 
 PRIVATE = "local"
 

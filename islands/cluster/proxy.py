@@ -14,15 +14,15 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from engine.cache import cache_directory
-from engine.errors import InputError
-from engine.problem import Problem, Spec
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError, Searching
 from islands.archipelago.state import Progress, RunState
 from islands.cluster.child import clear_away
 from islands.cluster.line import Line
 from islands.cluster.placement import PRIVATE, is_listening, running_cluster
+from islands_engine.errors import InputError
+from islands_engine.jit.cache import cache_directory
+from islands_engine.problem import Problem, Spec
 
 # A socket's path is limited to about a hundred characters, and Ray adds some seventy.
 _LONGEST_TEMP = 20

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import ray
 
-from engine.problem import Problem
-from engine.programs import Programs, pack, part, unpack
 from islands.cluster.nodes import on_node
+from islands_engine.problem import Problem
+from islands_engine.programs import Programs, pack, part, unpack
 
 OPTIONS = {"num_cpus": 0, "enable_task_events": False}
 # A task costs about a millisecond, so it should bring several of work.

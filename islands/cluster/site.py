@@ -9,8 +9,6 @@ import ray
 from msgspec.structs import replace
 from ray import exceptions
 
-from engine.errors import InputError
-from engine.problem import Problem, Spec
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError, Searching
 from islands.archipelago.state import Progress, RunState, Turnout
@@ -18,6 +16,8 @@ from islands.cluster.actors import CoordinatorActor
 from islands.cluster.cores import Layout, Reservation
 from islands.cluster.errors import root_cause
 from islands.cluster.nodes import on_node
+from islands_engine.errors import InputError
+from islands_engine.problem import Problem, Spec
 
 _CAUSES = {
     exceptions.GetTimeoutError: "a snapshot did not arrive",

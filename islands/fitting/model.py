@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.formulas.desk import MAX_FREE, SIDE, Desk, desk
-from engine.formulas.evaluate import total_error, values_on
-from engine.formulas.expression import Expression, to_tree, walk
-from engine.formulas.fitted.fit import linearise
-from engine.formulas.nodes import VARIABLE, Tree
-from engine.formulas.operators import ADD, DIV, MUL, NEG, SUB
-from engine.formulas.parse import read
-from engine.intrinsics import aligned
-from engine.kernels import FloatTable, FrozenTable, Ints, kernel
+from islands_engine.errors import InputError
+from islands_engine.formulas.desk import MAX_FREE, SIDE, Desk, desk
+from islands_engine.formulas.evaluate import total_error, values_on
+from islands_engine.formulas.expression import Expression, to_tree, walk
+from islands_engine.formulas.fitted.fit import linearise
+from islands_engine.formulas.nodes import VARIABLE, Tree
+from islands_engine.formulas.operators import ADD, DIV, MUL, NEG, SUB
+from islands_engine.formulas.parse import read
+from islands_engine.jit.intrinsics import aligned
+from islands_engine.jit.kernels import FloatTable, FrozenTable, Ints, kernel
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()")
 _NONLINEAR = 2

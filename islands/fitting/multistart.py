@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.formulas.cases import TARGET, WEIGHT, lay_out
-from engine.formulas.dataset import ROUNDING
-from engine.formulas.evaluate import values_on
-from engine.formulas.expression import walk
 from islands.fitting.descent import Point, descend, project
 from islands.fitting.model import Model
 from islands.fitting.starts import PERIODIC, Starts
+from islands_engine.errors import InputError
+from islands_engine.formulas.cases import TARGET, WEIGHT, lay_out
+from islands_engine.formulas.dataset import ROUNDING
+from islands_engine.formulas.evaluate import values_on
+from islands_engine.formulas.expression import walk
 
 _SAMPLE_ROWS = 1024
 _DRAWS, _DESCENTS = 120, 4  # in a round: the best of the starts are followed downhill

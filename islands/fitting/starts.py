@@ -9,11 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.formulas.cases import TARGET
-from engine.formulas.expression import Expression
-from engine.formulas.nodes import VARIABLE
-from engine.formulas.operators import ABS, ADD, CODES, DIV, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
 from islands.fitting.model import Model
+from islands_engine.formulas.cases import TARGET
+from islands_engine.formulas.expression import Expression
+from islands_engine.formulas.nodes import VARIABLE
+from islands_engine.formulas.operators import (
+    ABS,
+    ADD,
+    CODES,
+    DIV,
+    LOG,
+    MUL,
+    NEG,
+    POW,
+    SQRT,
+    SQUARE,
+    SUB,
+)
 
 PERIODIC = {code for name, code in CODES.items() if name in ("sin", "cos", "tan")}
 _POWERS = {NEG: 1.0, ABS: 1.0, SQUARE: 2.0, SQRT: 0.5}

@@ -9,11 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from engine.formulas.dimensions import Dimensions
-from engine.formulas.expression import Expression, call, constant, quotient, to_tree, variable, walk
-from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import ALIKE, POW
 from islands.fitting.model import Model
+from islands_engine.formulas.dimensions import Dimensions
+from islands_engine.formulas.expression import (
+    Expression,
+    call,
+    constant,
+    quotient,
+    to_tree,
+    variable,
+    walk,
+)
+from islands_engine.formulas.nodes import CONSTANT, VARIABLE
+from islands_engine.formulas.operators import ALIKE, POW
 
 _TINY = 1e-8
 _LARGEST_PURE = 12  # a written number such as 9.81 or 300 may well have a unit

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from engine.errors import InputError, unknown
 from islands.inputs.table import Column, Table
 from islands.inputs.table.cells import is_missing
+from islands_engine.errors import InputError, unknown
 
 _YES = {"yes", "y", "true", "t", "on", "positive", "pos", "pass", "present", "success"}
 _NO = {"no", "n", "false", "f", "off", "negative", "neg", "fail", "absent", "failure"}

@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from engine.errors import InputError, unknown
-from engine.problem import FITNESS, Code
 from islands.inputs.fingerprint import PYTHON, fingerprint
 from islands.inputs.portable import Portable
 from islands.inputs.python_files import is_python_file, run_file
+from islands_engine.errors import InputError, unknown
+from islands_engine.problem import FITNESS, Code
 
 STAND_IN = "CODE.py"  # in a command, for the file of a function that came from memory
 _REFERENCE = re.compile(r"(.+\.py):(.*)", re.IGNORECASE)
@@ -182,8 +182,8 @@ def _each(settings: Mapping[str, Any], change: Callable[[str, Any], Any]) -> dic
 
 
 def _check_operator_name(name: str, variables: Mapping[str, str]) -> None:
-    from engine.formulas.operators import OPERATORS
-    from engine.formulas.parse import variable_names
+    from islands_engine.formulas.operators import OPERATORS
+    from islands_engine.formulas.parse import variable_names
 
     if name in variables:
         raise InputError(f"your operator {name!r} has the name of a variable; rename it")

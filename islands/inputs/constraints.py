@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from engine.errors import InputError, unknown
-from engine.setting import as_text
 from islands.inputs.pairs import read_pairs
+from islands_engine.errors import InputError, unknown
+from islands_engine.setting import as_text
 
 TRENDS = ("rising", "falling")
 

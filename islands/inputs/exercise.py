@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from engine.assembly.cases import CASE, FREE
-from engine.assembly.exercise import MAX_CASES, instruction_names
-from engine.assembly.instructions import INSTRUCTIONS, LARGEST, MEMORY, REGISTERS
-from engine.assembly.listing import read_number, read_register
-from engine.assembly.machine import DEFAULT_CYCLES, MAX_CYCLES
-from engine.errors import InputError, unknown
 from islands.inputs.edges import EdgeRandom
+from islands_engine.assembly.cases import CASE, FREE
+from islands_engine.assembly.exercise import MAX_CASES, instruction_names
+from islands_engine.assembly.instructions import INSTRUCTIONS, LARGEST, MEMORY, REGISTERS
+from islands_engine.assembly.listing import read_number, read_register
+from islands_engine.assembly.machine import DEFAULT_CYCLES, MAX_CYCLES
+from islands_engine.errors import InputError, unknown
 
 ENTRIES = ("cases", "draw", "registers", "instructions", "scratch", "cycles", "picture")
 SEARCHED, FRESH = 1000, 2000  # different cases to draw

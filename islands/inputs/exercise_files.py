@@ -8,12 +8,12 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from engine.errors import InputError, unknown
 from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.exercise import ENTRIES, MistakeError, Place, exercise_data
 from islands.inputs.problem_files import ProblemFile
 from islands.inputs.python_files import run_file, users_code
 from islands.inputs.text import read_text
+from islands_engine.errors import InputError, unknown
 
 # What may complete a TOML file that was cut off inside a list or an inline table.
 _CLOSERS = ("", "]", "]}", "]}}", "]}}]")

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from engine.errors import InputError, unknown
 from islands.inputs.problem_files import ProblemFile
 from islands.inputs.problems import Source
+from islands_engine.errors import InputError, unknown
 
 
 def read_fitness(
@@ -27,8 +27,8 @@ def read_fitness(
 
 
 def _names(variables: Any) -> list[str]:
-    from engine.formulas.cases import MAX_COLUMNS
-    from engine.formulas.parse import variable_names
+    from islands_engine.formulas.cases import MAX_COLUMNS
+    from islands_engine.formulas.parse import variable_names
 
     names = re.findall(r"[^\s,]+", variables) if isinstance(variables, str) else variables
     if not (isinstance(names, list | tuple) and names and all(type(n) is str for n in names)):

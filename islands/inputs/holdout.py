@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.formulas.cases import TARGET, WEIGHT, lay_out
 from islands.inputs.classes import encode
 from islands.inputs.matching import match
 from islands.inputs.opening import open_table
 from islands.inputs.problems import Source
 from islands.inputs.regression import cases_of
 from islands.inputs.table import Reading, Table
+from islands_engine.errors import InputError
+from islands_engine.formulas.cases import TARGET, WEIGHT, lay_out
 
 
 def hold_out(source: Source, test: Any, seed: int, reading: Reading) -> Source:

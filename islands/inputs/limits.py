@@ -5,7 +5,7 @@ import operator
 import re
 from typing import Any
 
-from engine.errors import InputError
+from islands_engine.errors import InputError
 
 DEFAULT_SECONDS = 60.0
 NEVER = -1.0

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from engine.assembly.instructions import MEMORY, REGISTERS
-from engine.assembly.listing import parse, read_number
-from engine.errors import InputError
 from islands.inputs.exercise import read_state
 from islands.inputs.text import read_text
+from islands_engine.assembly.instructions import MEMORY, REGISTERS
+from islands_engine.assembly.listing import parse, read_number
+from islands_engine.errors import InputError
 
 
 def read_listing(path: Path) -> np.ndarray:

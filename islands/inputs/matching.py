@@ -3,9 +3,9 @@
 import bisect
 from collections.abc import Iterable, Sequence
 
-from engine.errors import InputError
 from islands.inputs.roles import listed, places_by_heading
 from islands.inputs.table import Column, Table
+from islands_engine.errors import InputError
 
 
 def match(table: Table, inputs: Sequence[str], target: str, places: Iterable[int]) -> list[Column]:

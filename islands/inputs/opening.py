@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from engine.errors import InputError, unknown
 from islands.inputs.table import STANDARD_INPUT, Reading, Table, from_mapping, read_table
+from islands_engine.errors import InputError, unknown
 
 
 def open_table(source: Any, reading: Reading | None) -> tuple[str, Table]:

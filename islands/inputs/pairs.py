@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from engine.errors import InputError
+from islands_engine.errors import InputError
 
 Pairs = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from engine.errors import InputError
+from islands_engine.errors import InputError
 
-_OURS = ("engine", "islands")
+_OURS = ("islands_engine", "islands")
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from engine.errors import InputError
-from engine.problem import FITNESS
 from islands.inputs.code import anchored
 from islands.inputs.python_files import run_file
+from islands_engine.errors import InputError
+from islands_engine.problem import FITNESS
 
 _PATHS = ("test", "guess")  # options that may name a file
 

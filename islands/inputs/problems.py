@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engine.errors import InputError, unknown
 from islands.inputs import builtin
 from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.measures import Measures
 from islands.inputs.opening import existing, open_table
 from islands.inputs.problem_files import ProblemFile
 from islands.inputs.table import STANDARD_INPUT, Reading, Table
+from islands_engine.errors import InputError, unknown
 
 
 class Source(NamedTuple):

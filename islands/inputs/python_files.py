@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from engine.errors import InputError
 from islands.inputs.text import read_text
+from islands_engine.errors import InputError
 
 
 def is_python_file(given: Any) -> bool:
@@ -21,7 +21,7 @@ def run_file(path: Path) -> dict[str, Any]:
     """What the file defines. Like a script, it may import the modules beside it."""
     read_text(path)  # so that a file which cannot be read is refused like any other
     before = list(sys.path)
-    sys.path.append(str(path.resolve().parent))  # last, or an `engine.py` there would hide ours
+    sys.path.insert(0, str(path.resolve().parent))
     try:
         with users_code(os.fspath(path)):
             return runpy.run_path(os.fspath(path))

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.formulas.cases import MAX_COLUMNS, lay_out
-from engine.formulas.evaluate import predict
-from engine.formulas.parse import parse, variable_names
 from islands.inputs.classes import classes_note, with_classes
 from islands.inputs.measures import Measures
 from islands.inputs.roles import Names, Roles, assign, find, listed
 from islands.inputs.table import Column, Table
 from islands.inputs.units import Units
 from islands.inputs.weights import counted_rows, heading_of
+from islands_engine.errors import InputError
+from islands_engine.formulas.cases import MAX_COLUMNS, lay_out
+from islands_engine.formulas.evaluate import predict
+from islands_engine.formulas.parse import parse, variable_names
 
 MAX_GRID = 10_000_000
 

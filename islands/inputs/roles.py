@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.errors import InputError, unknown
-from engine.headings import without_units
 from islands.inputs.spellings import spellings
 from islands.inputs.table import Column
+from islands_engine.errors import InputError, unknown
+from islands_engine.headings import without_units
 
 Names = str | Sequence[str] | None
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import msgspec
 import msgspec.inspect
 
-from engine.errors import InputError, unknown
-from engine.problem import kind_module
-from engine.setting import as_text
 from islands.archipelago.settings import SearchSettings
 from islands.inputs.code import anchored
+from islands_engine.errors import InputError, unknown
+from islands_engine.problem import kind_module
+from islands_engine.setting import as_text
 
 DEFAULT_RECIPE = "pools"
 

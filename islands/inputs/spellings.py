@@ -5,9 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from engine.errors import InputError
-from engine.formulas.parse import variable_names
-from engine.headings import without_units
+from islands_engine.errors import InputError
+from islands_engine.formulas.parse import variable_names
+from islands_engine.headings import without_units
 
 _UNCALLED_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\()")
 

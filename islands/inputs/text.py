@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from engine.errors import InputError
+from islands_engine.errors import InputError
 
 MAX_CHARACTERS = 2_000_000
 

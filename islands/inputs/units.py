@@ -7,12 +7,12 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from engine.errors import InputError, unknown
-from engine.headings import without_units
 from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import Pairs, read_pairs
 from islands.inputs.roles import listed
 from islands.inputs.spellings import spellings
+from islands_engine.errors import InputError, unknown
+from islands_engine.headings import without_units
 
 _LONGEST = 60
 _LARGEST_POWER = 12

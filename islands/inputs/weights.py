@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.formulas.cases import WEIGHT
-from engine.formulas.dataset import LARGEST_TARGET
-from engine.formulas.sigma import SIGMA_POWERS
 from islands.inputs.table import Column
+from islands_engine.errors import InputError
+from islands_engine.formulas.cases import WEIGHT
+from islands_engine.formulas.dataset import LARGEST_TARGET
+from islands_engine.formulas.sigma import SIGMA_POWERS
 
 
 def heading_of(weights: str | None, sigma: str | None) -> str | None:

@@ -14,11 +14,11 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.problem import Problem, Spec
 from islands.archipelago.checkpoint import Checkpoint, NewerFormatError, check, decode, encode
 from islands.outputs.lock import LOCK, PULSE, Claim, claiming
 from islands.outputs.result import RESULT, STOP, Result
+from islands_engine.errors import InputError
+from islands_engine.problem import Problem, Spec
 
 CHECKPOINT = "checkpoint.msgpack"
 PREVIOUS = "checkpoint.previous.msgpack"

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from engine.errors import InputError, unknown
-from engine.formulas.expression import walk
-from engine.formulas.text import label, sexpr
 from islands.outputs import source
 from islands.outputs.formula import Formula
+from islands_engine.errors import InputError, unknown
+from islands_engine.formulas.expression import walk
+from islands_engine.formulas.text import label, sexpr
 
 
 def _sympy(formula: Formula) -> str:

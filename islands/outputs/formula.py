@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.formulas.evaluate import values_on
-from engine.formulas.expression import NO_OWN, Expression, Own, walk
-from engine.formulas.lanes import WIDTH
-from engine.formulas.latex import latex, symbols
-from engine.formulas.nodes import VARIABLE
-from engine.formulas.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
-from engine.formulas.own import is_unknown, read_own, setup_for
-from engine.formulas.parse import parse, read, variable_names
-from engine.headings import without_units
-from engine.intrinsics import aligned
-from engine.problem import Code
+from islands_engine.errors import InputError
+from islands_engine.formulas.evaluate import values_on
+from islands_engine.formulas.expression import NO_OWN, Expression, Own, walk
+from islands_engine.formulas.latex import latex, symbols
+from islands_engine.formulas.nodes import VARIABLE
+from islands_engine.formulas.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
+from islands_engine.formulas.own import is_unknown, read_own, setup_for
+from islands_engine.formulas.parse import parse, read, variable_names
+from islands_engine.headings import without_units
+from islands_engine.jit.intrinsics import aligned
+from islands_engine.jit.lanes import WIDTH
+from islands_engine.problem import Code
 
 _CACHED_CELLS = 1 << 16  # of the inputs, copied at a time
 _CACHED_ROWS = 1 << 15

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from engine.errors import InputError
+from islands_engine.errors import InputError
 
 LOCK = "lock"
 PULSE = ".pulse"

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from engine.errors import InputError, unknown
-from engine.problem import Problem
-from engine.programs import NOBODY, Programs, unpack, words
 from islands.archipelago.topology import ROLE_NAMES, role_of
 from islands.outputs.directory import Stored
+from islands_engine.errors import InputError, unknown
+from islands_engine.problem import Problem
+from islands_engine.programs import NOBODY, Programs, unpack, words
 
 Row = dict[str, Any]
 

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from engine.errors import InputError
 from islands.outputs.lock import LOCK, is_live
+from islands_engine.errors import InputError
 
 RESULT = "result.json"
 STOP = ".stop"  # an empty file that asks the writer to end the run, from any machine

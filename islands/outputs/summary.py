@@ -4,9 +4,9 @@ import re
 import shlex
 from typing import Any
 
-from engine.problem import FITNESS
 from islands.outputs.constants import DIGITS, row_notes
 from islands.outputs.memory import left_by
+from islands_engine.problem import FITNESS
 
 _LONG_NUMBER = re.compile(r"(?<![\w.])(?=[\d.]{9})\d+\.\d+(?:e[-+]?\d+)?")
 _STOPS = {

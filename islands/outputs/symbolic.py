@@ -7,11 +7,11 @@ from typing import Any
 import sympy
 from sympy.printing.str import StrPrinter
 
-from engine.formulas.expression import Expression
-from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import EXP, OPERATORS
-from engine.formulas.text import number
 from islands.outputs.formula import Formula
+from islands_engine.formulas.expression import Expression
+from islands_engine.formulas.nodes import CONSTANT, VARIABLE
+from islands_engine.formulas.operators import EXP, OPERATORS
+from islands_engine.formulas.text import number
 
 _FLOAT_DIGITS = 17  # with fewer, SymPy would round the constants whenever it prints code
 _LARGE_OFFSET = 30

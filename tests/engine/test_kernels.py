@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from engine.errors import InputError
-from engine.programs import from_words, pack, unpack, words
+from islands_engine.errors import InputError
+from islands_engine.programs import from_words, pack, unpack, words
 
 _COUNT_COMPILES = """
 from numba.core import event
@@ -25,7 +25,7 @@ def test_a_second_process_compiles_nothing():
 
 _LOAD_THREE = """
 import sys
-from engine.kernels import load_kernels
+from islands_engine.jit.kernels import load_kernels
 import islands.archipelago.lineage as lineage
 
 print(flush=True), sys.stdin.readline()
@@ -58,3 +58,9 @@ def test_programs_survive_packing_and_bad_lengths_are_refused():
     for damaged, width in ((packed[:-8], 9), (packed[:40], 9), (packed, 8), (b"\xff" * 200, 9)):
         with pytest.raises(InputError):
             unpack(damaged, width)
+
+
+def test_a_users_own_engine_py_is_theirs_and_hides_nothing(tmp_path):
+    (tmp_path / "engine.py").write_text("POWER = 3")
+    script = "import engine, islands; print(islands.run('cubic').stop, engine.POWER)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "solved 3\n"

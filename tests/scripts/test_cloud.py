@@ -13,9 +13,9 @@ import yaml
 from ray.autoscaler._private.providers import _get_default_config
 from ray.autoscaler._private.util import prepare_config, validate_config
 
-from engine.cache import cache_directory
 from islands.outputs.directory import CHECKPOINT
 from islands.outputs.result import RESULT, read_result
+from islands_engine.jit.cache import cache_directory
 from tests.support import COMMAND, noisy_table, write_csv
 
 ROOT = Path(__file__).parent.parent.parent

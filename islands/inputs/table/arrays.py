@@ -4,9 +4,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from engine.errors import InputError
 from islands.inputs.table.cells import decimal_marks
 from islands.inputs.table.columns import Column, Gatherer, Reading, Table, default_heading
+from islands_engine.errors import InputError
 
 
 def from_mapping(table: Any, reading: Reading | None = None) -> Table:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.errors import InputError
 from islands.inputs.table.cells import (
     COMMA,
     Cell,
@@ -21,6 +20,7 @@ from islands.inputs.table.cells import (
 )
 from islands.inputs.table.layout import Layout, Tally, names_columns
 from islands.inputs.table.suffixes import shared_unit, without_unit
+from islands_engine.errors import InputError
 
 _PLAINLY_TEXT = 500  # words, after which a column with hardly any numbers is no longer parsed
 TOTAL = "(?i:(?:grand |sub)?(?:totals?|sum|mean|average|summe|gesamt):?)"

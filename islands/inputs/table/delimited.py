@@ -10,12 +10,12 @@ from typing import IO
 
 import chardet
 
-from engine.errors import InputError
 from islands.inputs.table.aligned import ALIGNED, fit_rows, header_words, spans_of, words
 from islands.inputs.table.cells import COMMA, Cell, Row, is_missing, is_number
 from islands.inputs.table.columns import Body, Reading, Table
 from islands.inputs.table.layout import HEAD_LINES, find_layout
 from islands.inputs.table.regular import add_block, add_file
+from islands_engine.errors import InputError
 
 LONGEST_LINE = 1 << 20  # characters
 _BLOCK = 1 << 21  # characters

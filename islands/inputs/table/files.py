@@ -8,11 +8,11 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
-from engine.errors import InputError
 from islands.inputs.table.arrays import read_npy, read_parquet
 from islands.inputs.table.columns import Reading, Table
 from islands.inputs.table.delimited import read_delimited
 from islands.inputs.table.workbook import read_workbook
+from islands_engine.errors import InputError
 
 STANDARD_INPUT = "-"
 _READERS = {

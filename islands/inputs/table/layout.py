@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from engine.errors import InputError
 from islands.inputs.table.cells import Cell, Row, is_missing, is_number, is_text
 from islands.inputs.table.suffixes import UNITS
+from islands_engine.errors import InputError
 
 HEAD_LINES = 1000
 

@@ -2,10 +2,10 @@
 
 from typing import IO, Any
 
-from engine.errors import InputError, unknown
 from islands.inputs.table.cells import Row, is_number
 from islands.inputs.table.columns import Body, Reading, Table
 from islands.inputs.table.layout import HEAD_LINES, find_layout
+from islands_engine.errors import InputError, unknown
 
 
 def read_workbook(file: IO[bytes], reading: Reading) -> Table:

@@ -11,15 +11,15 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from engine.errors import InputError
-from engine.formulas.cases import TARGET, WEIGHT
-from engine.formulas.sigma import SIGMA_POWERS
 from islands.outputs.constants import row_notes
 from islands.outputs.directory import Stored
 from islands.outputs.formula import Formula
 from islands.outputs.report import typeset
 from islands.outputs.report.drawing import BLUE, GREY, INK, RED, WHOLE, caption, chart, drawn
 from islands.outputs.result import Result
+from islands_engine.errors import InputError
+from islands_engine.formulas.cases import TARGET, WEIGHT
+from islands_engine.formulas.sigma import SIGMA_POWERS
 
 _MOST_POINTS, _PANEL_POINTS, _CURVE_POINTS = 1000, 200, 300
 _MOST_CURVES, _PANELS = 30, 5

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from engine.assembly.exercise import as_exercise
-from engine.programs import unpack
 from islands.outputs.directory import Stored
 from islands.outputs.memory import left_by
 from islands.outputs.report.drawing import BLUE, RED
+from islands_engine.assembly.exercise import as_exercise
+from islands_engine.programs import unpack
 
 _STILL_WANTED = "#c9d2df"
 _MOST_LISTED = 25_000  # instructions of record holders, the latest first

@@ -8,8 +8,6 @@ from typing import Any
 import jinja2
 import msgspec
 
-from engine.errors import InputError
-from engine.setting import as_text
 from islands.outputs import members
 from islands.outputs.directory import Stored, load
 from islands.outputs.glance import pool_rows
@@ -17,6 +15,8 @@ from islands.outputs.report import search
 from islands.outputs.report.drawing import house_style
 from islands.outputs.result import Result, choose_row, read_result
 from islands.outputs.summary import DIGITS, headline, printable, shorten
+from islands_engine.errors import InputError
+from islands_engine.setting import as_text
 
 REPORT = "report.html"
 

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import MaxNLocator
 
-from engine.programs import unpack
 from islands.archipelago.state import ID_BITS, Moment
 from islands.archipelago.topology import (
     ACADEMY,
@@ -34,6 +33,7 @@ from islands.outputs.report.drawing import (
     drawn,
     loss_axis,
 )
+from islands_engine.programs import unpack
 
 _PLACES = {
     RANDOM: (0.8, 0.45),

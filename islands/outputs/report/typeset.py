@@ -8,12 +8,12 @@ from markupsafe import Markup
 from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import math_to_image
 
-from engine.formulas.expression import Expression
-from engine.formulas.nodes import CONSTANT
-from engine.formulas.text import label
 from islands.outputs.formula import Formula
 from islands.outputs.report.drawing import BLUE, GREY, INK, PALE, canvas, drawn, inline
 from islands.outputs.summary import DIGITS
+from islands_engine.formulas.expression import Expression
+from islands_engine.formulas.nodes import CONSTANT
+from islands_engine.formulas.text import label
 
 _POINTS = 18
 _LAST_LETTER = "\u052f"  # Matplotlib's fonts end with Cyrillic

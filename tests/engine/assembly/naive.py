@@ -3,10 +3,10 @@
 import operator
 import re
 
-from engine.assembly.problem import build
-from engine.assembly.settings import Settings
 from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.exercise import exercise_data
+from islands_engine.assembly.problem import build
+from islands_engine.assembly.settings import Settings
 
 ARITHMETIC = {
     "MOV": lambda _, b: b,

@@ -2,9 +2,9 @@ from random import Random
 
 import pytest
 
-from engine.assembly.instructions import MAX_INSTRUCTIONS, is_instruction
-from engine.assembly.listing import listing, parse
-from engine.errors import InputError
+from islands_engine.assembly.instructions import MAX_INSTRUCTIONS, is_instruction
+from islands_engine.assembly.listing import listing, parse
+from islands_engine.errors import InputError
 from tests.engine.assembly.naive import random_lines
 
 

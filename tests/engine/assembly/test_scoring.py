@@ -3,14 +3,14 @@ from random import Random
 import numpy as np
 import pytest
 
-from engine.assembly.checking import check
-from engine.assembly.exercise import as_exercise
-from engine.assembly.listing import parse
-from engine.chance import spawn
-from engine.errors import InputError
-from engine.programs import FAILED, blank, from_words, join, part
 from islands.cluster.scoring import WORTH_A_TASK
 from islands.inputs.exercise import exercise_data
+from islands_engine.assembly.checking import check
+from islands_engine.assembly.exercise import as_exercise
+from islands_engine.assembly.listing import parse
+from islands_engine.chance import spawn
+from islands_engine.errors import InputError
+from islands_engine.programs import FAILED, blank, from_words, join, part
 from tests.engine.assembly import naive
 
 LOOP = "ADD R0,#1|STRB R0,[R1]|ADD R1,#1|CMP R0,#8|BLT [0]"

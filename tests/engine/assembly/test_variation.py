@@ -5,8 +5,8 @@ from random import Random
 import numpy as np
 import pytest
 
-from engine.assembly import cleanup, editing
-from engine.assembly.instructions import (
+from islands_engine.assembly import cleanup, editing
+from islands_engine.assembly.instructions import (
     EFFECTS,
     NAMES,
     OPERANDS,
@@ -16,10 +16,10 @@ from engine.assembly.instructions import (
     WRITES,
     decode,
 )
-from engine.assembly.listing import instruction_text, parse
-from engine.chance import spawn
-from engine.kernels import Ints, kernel
-from engine.programs import NOBODY, blank, from_words, words
+from islands_engine.assembly.listing import instruction_text, parse
+from islands_engine.chance import spawn
+from islands_engine.jit.kernels import Ints, kernel
+from islands_engine.programs import NOBODY, blank, from_words, words
 from tests.engine.assembly import naive
 
 

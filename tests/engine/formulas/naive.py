@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from engine.formulas.cases import lay_out
-from engine.formulas.expression import call, constant, variable
-from engine.formulas.grammar import make_grammar
-from engine.formulas.nodes import CONSTANT, ROOM, VARIABLE
-from engine.formulas.operators import CODES, OPERATORS
-from engine.formulas.problem import build
-from engine.formulas.settings import Settings
-from engine.formulas.soundness import flaw_of
 from islands.inputs.settings import resolve
+from islands_engine.formulas.cases import lay_out
+from islands_engine.formulas.expression import call, constant, variable
+from islands_engine.formulas.grammar import make_grammar
+from islands_engine.formulas.nodes import CONSTANT, ROOM, VARIABLE
+from islands_engine.formulas.operators import CODES, OPERATORS
+from islands_engine.formulas.problem import build
+from islands_engine.formulas.settings import Settings
+from islands_engine.formulas.soundness import flaw_of
 from tests.support import BEYOND_NUMPY
 
 NAMES = ["x", "y", "z"]

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from engine.chance import spawn
-from engine.formulas.expression import from_tree, size, walk
-from engine.formulas.fitted.poles import POLE_PENALTY
-from engine.formulas.grammar import VARIATIONS
-from engine.formulas.nodes import CONSTANT, VARIABLE
-from engine.formulas.operators import OPERATORS
-from engine.programs import NOBODY, blank, words
+from islands_engine.chance import spawn
+from islands_engine.formulas.expression import from_tree, size, walk
+from islands_engine.formulas.fitted.poles import POLE_PENALTY
+from islands_engine.formulas.grammar import VARIATIONS
+from islands_engine.formulas.nodes import CONSTANT, VARIABLE
+from islands_engine.formulas.operators import OPERATORS
+from islands_engine.programs import NOBODY, blank, words
 from tests.engine.formulas import naive
 
 X = np.random.default_rng(0).uniform(0.5, 2, (2, 40))

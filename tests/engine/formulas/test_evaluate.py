@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from engine.formulas.cases import lay_out
-from engine.formulas.desk import Setup, desk
-from engine.formulas.evaluate import measure, predict
-from engine.formulas.expression import call, to_tree, variable
-from engine.formulas.operators import CODES, OPERATORS
-from engine.formulas.parse import parse
-from engine.programs import from_words
+from islands_engine.formulas.cases import lay_out
+from islands_engine.formulas.desk import Setup, desk
+from islands_engine.formulas.evaluate import measure, predict
+from islands_engine.formulas.expression import call, to_tree, variable
+from islands_engine.formulas.operators import CODES, OPERATORS
+from islands_engine.formulas.parse import parse
+from islands_engine.programs import from_words
 from tests.engine.formulas import naive
 
 EDGES = [0, 1, 0.5, 2, 3, 15.5, 16, 17, 709.5, 711, 746, 1e-310, 1e-200, 1e12, 1e300, np.inf]

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from engine.formulas.desk import PLAIN, SIDE, desk
-from engine.formulas.expression import from_tree, size, to_tree, walk
-from engine.formulas.fitted import single
-from engine.formulas.fitted.improve import Effort
-from engine.formulas.fitted.single import appraise, refit
-from engine.formulas.operators import CODES, OPERATORS
-from engine.formulas.parse import parse
-from engine.formulas.text import infix
-from engine.programs import from_words
+from islands_engine.formulas.desk import PLAIN, SIDE, desk
+from islands_engine.formulas.expression import from_tree, size, to_tree, walk
+from islands_engine.formulas.fitted import single
+from islands_engine.formulas.fitted.improve import Effort
+from islands_engine.formulas.fitted.single import appraise, refit
+from islands_engine.formulas.operators import CODES, OPERATORS
+from islands_engine.formulas.parse import parse
+from islands_engine.formulas.text import infix
+from islands_engine.programs import from_words
 from tests.engine.formulas import naive
 from tests.engine.formulas.naive import NAMES
 from tests.support import evaluate

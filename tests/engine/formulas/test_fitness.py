@@ -6,15 +6,15 @@ import numba
 import numpy as np
 import pytest
 
-from engine.chance import spawn
-from engine.formulas.breed import generate
-from engine.formulas.fitness.candidate import Candidate
-from engine.formulas.fitness.merit import loss_to_score, recommend, score_of
-from engine.formulas.fitness.tune import Tuner, calls_per_round
-from engine.formulas.operators import CODES
-from engine.formulas.settings import Settings
-from engine.formulas.space import Space
-from engine.programs import blank, words
+from islands_engine.chance import spawn
+from islands_engine.formulas.breed import generate
+from islands_engine.formulas.fitness.candidate import Candidate
+from islands_engine.formulas.fitness.merit import loss_to_score, recommend, score_of
+from islands_engine.formulas.fitness.tune import Tuner, calls_per_round
+from islands_engine.formulas.operators import CODES
+from islands_engine.formulas.settings import Settings
+from islands_engine.formulas.space import Space
+from islands_engine.programs import blank, words
 
 
 def space_of(**settings):

@@ -3,10 +3,10 @@ import ast
 import numpy as np
 import pytest
 
-from engine.errors import InputError
-from engine.formulas.expression import from_tree, size, to_tree
-from engine.formulas.parse import parse, variable_names
-from engine.formulas.text import infix, sexpr
+from islands_engine.errors import InputError
+from islands_engine.formulas.expression import from_tree, size, to_tree
+from islands_engine.formulas.parse import parse, variable_names
+from islands_engine.formulas.text import infix, sexpr
 from tests.engine.formulas import naive
 from tests.engine.formulas.naive import NAMES
 from tests.support import evaluate

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import islands
-from engine.errors import InputError
+from islands_engine.errors import InputError
 from tests.support import evaluate
 
 RNG = np.random.default_rng(0)

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import islands
-from engine.errors import InputError
 from islands.outputs.progress import Observer
+from islands_engine.errors import InputError
 from tests.support import evaluate, write_csv
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 
 import islands
-from engine.errors import InputError
+from islands_engine.errors import InputError
 from tests.support import evaluate
 
 RNG = np.random.default_rng(0)

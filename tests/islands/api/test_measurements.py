@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 import islands
-from engine.formulas.cases import TARGET, WEIGHT
 from islands import InputError, SymbolicRegressor
 from islands.inputs.constraints import plain_constraints
 from islands.inputs.holdout import hold_out
@@ -23,6 +22,7 @@ from islands.inputs.weights import weigh
 from islands.outputs.constants import row_notes
 from islands.outputs.directory import load
 from islands.outputs.report import write_report
+from islands_engine.formulas.cases import TARGET, WEIGHT
 from tests.support import evaluate, write_csv
 
 QUICK = {"epochs": 3, "seed": 1, "workers": 1}

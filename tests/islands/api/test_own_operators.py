@@ -7,9 +7,9 @@ import pytest
 import sympy
 
 import islands
-from engine.errors import InputError
 from islands.outputs.export import export
 from islands.outputs.formula import Formula
+from islands_engine.errors import InputError
 from tests.islands.outputs.test_export import in_c, in_python, in_sympy
 from tests.support import evaluate, write_csv
 

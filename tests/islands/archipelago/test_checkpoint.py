@@ -4,11 +4,11 @@ import msgpack
 import pytest
 
 import islands
-from engine.errors import InputError
-from engine.problem import KINDS
 from islands.archipelago.checkpoint import FORMAT, seal
 from islands.outputs import members
 from islands.outputs.directory import ARRAYS, CHECKPOINT, load
+from islands_engine.errors import InputError
+from islands_engine.problem import KINDS
 from tests.fuzzing import STORED, copy_of, damage, mutate_values, seeds
 
 each_stored_run = pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from engine.programs import CLEAN_PARENT, NOBLE, NOBODY, PROMISING_PARENT, pack, unpack
 from islands.archipelago.state import ID_BITS, Mail
 from islands.archipelago.topology import ACADEMY, PROMISING, RANDOM, SUPERSTAR
+from islands_engine.programs import CLEAN_PARENT, NOBLE, NOBODY, PROMISING_PARENT, pack, unpack
 from tests.islands.archipelago.toy import coordinator_for, islands_for, scored, scores_in
 
 

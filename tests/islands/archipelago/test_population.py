@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from engine.chance import spawn
-from engine.programs import blank
 from islands.archipelago.lineage import Parents, drop_repeats, select
 from islands.archipelago.state import Mail
+from islands_engine.chance import spawn
+from islands_engine.programs import blank
 from tests.islands.archipelago.toy import coordinator_for, islands_for, scored, scores_in
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import islands
-from engine.errors import InputError
 from islands.api.repeat import command_arguments
 from islands.inputs.code import OwnFunctions, recall
 from islands.inputs.settings import read_config
+from islands_engine.errors import InputError
 
 PHYSICS = """
 import dataclasses, math, numba, numpy as np

@@ -3,12 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from engine.assembly.checking import check
-from engine.assembly.exercise import as_exercise
-from engine.assembly.listing import parse
-from engine.errors import InputError
 from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.exercise_files import read_exercise
+from islands_engine.assembly.checking import check
+from islands_engine.assembly.exercise import as_exercise
+from islands_engine.assembly.listing import parse
+from islands_engine.errors import InputError
 
 
 def counting(limit):

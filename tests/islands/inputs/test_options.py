@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import islands
-from engine.errors import InputError
 from islands.inputs.limits import seconds
 from islands.inputs.settings import resolve
+from islands_engine.errors import InputError
 from tests.support import write_csv
 
 A, B, C = np.random.default_rng(0).uniform(1, 2, (3, 30))

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import islands
-from engine.errors import InputError
 from islands.archipelago import checkpoint
 from islands.outputs.directory import ARRAYS, CHECKPOINT, PREVIOUS, fresh_directory, load, writing
+from islands_engine.errors import InputError
 from tests.support import noisy_table
 
 RUN = Path("run")

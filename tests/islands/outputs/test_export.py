@@ -12,12 +12,12 @@ from matplotlib.mathtext import MathTextParser
 from numpy.testing import assert_allclose
 
 import islands
-from engine.formulas.expression import call, constant, variable
-from engine.formulas.operators import OPERATORS
-from engine.formulas.parse import variable_names
-from engine.formulas.text import infix
 from islands.outputs.export import export
 from islands.outputs.formula import Formula
+from islands_engine.formulas.expression import call, constant, variable
+from islands_engine.formulas.operators import OPERATORS
+from islands_engine.formulas.parse import variable_names
+from islands_engine.formulas.text import infix
 from tests.support import evaluate, noisy_table, write_csv
 
 HEADINGS = [

@@ -1,0 +1,169 @@
+"""The Problem protocol for machine code."""
+
+import functools
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from islands_engine.assembly.deck import Dealer, Deck
+from islands_engine.assembly.exam import Exam, Examiner
+from islands_engine.assembly.exercise import Exercise, as_exercise, instruction_names
+from islands_engine.assembly.instructions import BRANCH, STRIDE, decode, is_instruction
+from islands_engine.assembly.listing import listing, parse
+from islands_engine.assembly.machine import execute
+from islands_engine.assembly.scoring import SAMPLE_SHARE, examine, screen
+from islands_engine.assembly.settings import Settings
+from islands_engine.assembly.styles import style_of
+from islands_engine.assembly.variation import SPARE_WORDS, VARIATIONS, breed
+from islands_engine.errors import InputError
+from islands_engine.problem import Answer, Code
+from islands_engine.programs import NOBODY, Programs, words
+
+# In units of work.
+_PER_CHILD, _PER_INSTRUCTION, _PER_RUN, _PER_CYCLE = 50, 10, 40, 2
+_TYPICAL_CYCLES = 100
+_ENOUGH_WRONG = 64  # cases, from which a finalist's loss can be estimated
+_ERAS_KEPT = 128  # each troop in this process is in its own
+
+
+class MachineCodeProblem:
+    variations = VARIATIONS
+    good_enough, is_metered = 0.0, False
+
+    def __init__(self, data: dict[str, Any], settings: Settings, code: Code | None = None) -> None:
+        if not any(settings.variation_odds):
+            raise InputError("variation_odds cannot all be 0")
+        self.exercise = exercise = _narrowed(as_exercise(data), settings.operators)
+        self.max_size, self.width = settings.max_size, settings.max_size + SPARE_WORDS
+        self.dealer, self.examiner = Dealer(exercise, settings), Examiner(exercise, settings)
+        self._era = functools.lru_cache(_ERAS_KEPT)(self._new_era)
+        searched = exercise.searched
+        # Cleaning up costs about as much as one run, so with one case it waits for a good result.
+        self.tidy = len(searched) > 1
+        self.sampled = len(searched) > settings.sample
+
+        values = max(self.examiner.most_asked, 1) * min(settings.sample, len(searched))
+        self.least_useful = SAMPLE_SHARE / values / 2  # one right value, less what its size costs
+        self.facts = {"cases": len(searched), "fresh_cases": exercise.fresh, "loss": "shortfall"}
+        self.summary = (
+            f"Instructions: {', '.join(exercise.instructions)}; {exercise.registers} registers;"
+            f" size up to {self.max_size}"
+        )
+        self._rows: dict[bytes, dict[str, Any]] = {}
+
+    def _new_era(self, era: int) -> tuple[Deck, Exam]:
+        rng = np.random.default_rng(era)
+        style = style_of(era, self.sampled, rng)
+        return self.dealer.deal(style, rng), self.examiner.exam(style, rng)
+
+    def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:
+        children.info["mother"] = NOBODY
+        return self._breed(children, children, True, stream, era)
+
+    def breed(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
+        return self._breed(parents, children, self.tidy, stream, era)
+
+    def _breed(
+        self, parents: Programs, children: Programs, tidy: bool, stream: np.ndarray, era: int
+    ) -> int:
+        written = breed(parents, children, self._era(era)[0], tidy, stream)
+        return _PER_CHILD * len(children.info) + _PER_INSTRUCTION * written
+
+    def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
+        return _work(*screen(programs, high, self._era(era)[1]))
+
+    def confirm(self, programs: Programs) -> int:
+        work = 0
+        for index, info in enumerate(programs.info):
+            loss, score, tally = examine(words(programs, index), self.examiner.final, _ENOUGH_WRONG)
+            info["size"], info["loss"], info["score"] = info["length"], loss, score
+            work += _work(tally.cycles, tally.runs)
+        return work
+
+    def confirm_work(self, programs: Programs) -> int:
+        """A wrong program is soon found out. Any other may use all its cycles on every case."""
+        right = int(np.count_nonzero(programs.info["loss"] == 0))
+        wrong = (len(programs.info) - right) * _ENOUGH_WRONG * _work(_TYPICAL_CYCLES, 1)
+        return wrong + right * len(self.exercise.cases) * _work(self.exercise.cycles, 1)
+
+    def check(self, programs: Programs) -> None:
+        lengths = programs.info["length"]
+        code = programs.code[np.arange(self.width) < lengths[:, None]]
+        distinct = np.unique(code)
+        if not (
+            np.all((lengths > 0) & (lengths <= self.max_size))
+            and all(map(is_instruction, distinct.tolist()))
+            and _branches_land(code, lengths.repeat(lengths))
+        ):
+            raise InputError("a stored program is not valid machine code")
+        if objection := self.exercise.objection(distinct):
+            raise InputError(f"a stored program {objection}")
+
+    def parse(self, text: str) -> np.ndarray:
+        try:
+            code = parse(text)
+        except InputError as error:
+            raise InputError(f"in the guess, {error}") from None
+        if not 0 < len(code) <= self.max_size:
+            raise InputError(f"a guess has 1 to {self.max_size} instructions, not {len(code)}")
+        if not _branches_land(code, len(code)):
+            raise InputError("the guess has a branch to neither an instruction nor its end")
+        if objection := self.exercise.objection(code):
+            raise InputError(f"the guess {objection}")
+        return code
+
+    def text(self, words: np.ndarray) -> str:
+        return listing(words)
+
+    def answer(self, hall: Programs) -> Answer:
+        earlier, self._rows = self._rows, {}
+        front: list[dict[str, Any]] = []
+        for index in range(len(hall.info)):
+            key = (code := words(hall, index)).tobytes()
+            self._rows[key] = row = earlier.get(key) or self._row(code)
+            # A larger correct program is in the hall only if it is quicker and that counts first.
+            if not front or row["loss"] < front[-1]["loss"] or row["loss"] == 0:
+                front.append(row)
+        return Answer(front, front[-1] if front else None)
+
+    def _row(self, code: np.ndarray) -> dict[str, Any]:
+        """`memory` is what it leaves in the first case, as far as there is anything to see."""
+        loss, _, tally = examine(code, self.examiner.final)
+        case = self.exercise.cases[0]
+        memory = execute(code, case["registers"], case["memory"], self.exercise.cycles).memory
+        extent = np.flatnonzero(memory | case["memory"] | case["wanted_memory"]).max(initial=-1) + 1
+        row = {"program": listing(code), "loss": loss, "size": len(code), "cycles": tally.worst}
+        row |= {"claim": self._claim(tally.wrong), "memory": memory[:extent].tolist()}
+        return row | ({"picture": self.exercise.picture} if self.exercise.picture else {})
+
+    def _claim(self, wrong: int) -> str:
+        total, fresh = len(self.exercise.cases), self.exercise.fresh
+        if wrong:
+            return f"wrong on {wrong:,} of {total:,} case{'s' * (total > 1)}"
+        found = "quickest found" if self.examiner.final.quickest else "shortest found"
+        if fresh:
+            return f"{found}; right on {total - fresh:,} cases searched and {fresh:,} fresh ones"
+        return f"{found}; fits the {total:,} given case{'s' * (total > 1)}"
+
+
+def _work(cycles: int, runs: int) -> int:
+    return _PER_CYCLE * cycles + _PER_RUN * runs
+
+
+def _narrowed(exercise: Exercise, operators: tuple[str, ...]) -> Exercise:
+    names = instruction_names(operators or exercise.instructions)
+    for name in names:
+        if name not in exercise.instructions:
+            raise InputError(f"the exercise does not allow {name}")
+    return msgspec.structs.replace(exercise, instructions=names)
+
+
+def _branches_land(code: Any, lengths: np.ndarray | int) -> bool:
+    """`lengths` has that of each word's program."""
+    operation, _, _, number = decode(code)
+    astray = (number % STRIDE != 0) | (number > STRIDE * lengths)
+    return not np.any((operation & BRANCH != 0) & astray)
+
+
+build = MachineCodeProblem
