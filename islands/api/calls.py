@@ -40,6 +40,7 @@ def run(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    missing: str | float | Sequence[str | float] | None = None,
     formula: str | None = None,
     range: str | Sequence[str] = (),
     fitness: str | Callable[..., Any] | None = None,

@@ -47,6 +47,7 @@ def fit(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    missing: str | float | Sequence[str | float] | None = None,
     seed: int = 0,
     progress: bool | Observer = False,
 ) -> Result:
@@ -60,7 +61,7 @@ def fit(
     seed, text = limits.whole("--seed", seed, 0) or 0, as_python(formula)
     if "=" in text:
         raise InputError("give only the right side of the formula; --target names the left")
-    given = open_table(table, Reading(decimal, encoding, sheet))[1]
+    given = open_table(table, Reading(decimal, encoding, sheet, missing))[1]
     variables, constants = _sorted_names(text, given)
     headings = [given.columns[place].heading for place in variables.values()]
     data, notes = from_columns(given, target, headings, None, Measures(weights, sigma, units))

@@ -18,7 +18,7 @@ from islands.inputs.problem_files import ProblemFile
 from islands.inputs.problems import Source, read_problem
 from islands.inputs.python_files import is_python_file
 from islands.inputs.settings import DEFAULT_RECIPE, read_config, resolve
-from islands.inputs.table import Reading
+from islands.inputs.table import Reading, listed_marks
 from islands.inputs.text import read_guess
 from islands_engine.errors import InputError
 from islands_engine.problem import Problem, Spec
@@ -100,7 +100,8 @@ def _over(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
 def _read(
     given: SimpleNamespace, measures: Measures, code: OwnFunctions, loss: Any, seed: int
 ) -> Source:
-    reading, ranges = Reading(given.decimal, given.encoding, given.sheet), _several(given.range)
+    reading = Reading(given.decimal, given.encoding, given.sheet, given.missing)
+    ranges = _several(given.range)
     columns = given.target, given.columns, given.exclude
     if given.fitness is not None or given.variables is not None:
         if measures.are_given:
@@ -119,6 +120,7 @@ def _read(
 def _arguments(typed: SimpleNamespace, chosen: dict[str, Any]) -> list[str]:
     same = "target columns exclude formula test decimal encoding sheet fitness variables recipe"
     options = {name: getattr(typed, name) for name in same.split()}
+    options |= {"missing": ",".join(listed_marks(typed.missing)) or None}
     options |= {"test": "TEST"} if hasattr(typed.test, "items") else {}
     options |= {} if typed.stop_at is None else {"stop_at": str(typed.stop_at)}
     options |= {name: chosen.get(name) for name in _MEASURES}

@@ -24,6 +24,7 @@ reading_options = grouped(
     click.option("--decimal", metavar="point|comma", help="The decimal mark, if in doubt."),
     click.option("--encoding", metavar="NAME", help="Of a text table; by default detected."),
     click.option("--sheet", metavar="NAME", help="Of a workbook; by default the first table."),
+    click.option("--missing", metavar="VALUE,...", help="More marks for a missing cell, or none."),
 )
 measuring_options = grouped(
     click.option("--weights", metavar="COLUMN", help="How much each row counts."),

@@ -5,19 +5,25 @@ from typing import IO, Any
 import numpy as np
 
 from islands.inputs.table.cells import decimal_marks
-from islands.inputs.table.columns import Column, Gatherer, Reading, Table, default_heading
+from islands.inputs.table.columns import (
+    Column,
+    Gatherer,
+    Reading,
+    Table,
+    default_heading,
+    without_marks,
+)
+from islands.inputs.table.marks import Missing
 from islands_engine.errors import InputError
 
 
 def from_mapping(table: Any, reading: Reading | None = None) -> Table:
     """The columns of a dictionary or a DataFrame. Columns of floats are not copied."""
-    notes: list[str] = []
-    columns = [
-        _column(str(name), cells, reading or Reading(), notes) for name, cells in table.items()
-    ]
+    reading, notes = reading or Reading(), list[str]()
+    columns = [_column(str(name), cells, reading, notes) for name, cells in table.items()]
     if len({len(cells) for _, cells in table.items()}) > 1:
         raise InputError("the columns differ in length")
-    return Table(columns, notes)
+    return without_marks(columns, notes, Missing.of(reading.missing))
 
 
 def _column(heading: str, cells: Any, reading: Reading, notes: list[str]) -> Column:
@@ -29,7 +35,7 @@ def _column(heading: str, cells: Any, reading: Reading, notes: list[str]) -> Col
         masked = np.ma.is_masked(cells)
         return Column(heading, np.where(cells.mask, np.nan, numbers) if masked else numbers)
     texts = [str(float(cell) if isinstance(cell, bool) else cell) for cell in values]
-    gatherer = Gatherer(heading, decimal_marks([texts], reading.decimal)[0], reading.keep_text)
+    gatherer = Gatherer(heading, decimal_marks([texts], reading.decimal)[0], reading)
     gatherer.add(texts, range(1, len(texts) + 1), "row")
     return gatherer.finish(notes)
 

@@ -19,6 +19,7 @@ from islands.inputs.table.cells import (
     read_number,
 )
 from islands.inputs.table.layout import Layout, Tally, names_columns
+from islands.inputs.table.marks import Marks, Missing
 from islands.inputs.table.suffixes import shared_unit, without_unit
 from islands_engine.errors import InputError
 
@@ -38,6 +39,7 @@ class Reading(NamedTuple):
     decimal: str | None = None  # point or comma
     encoding: str | None = None
     sheet: str | None = None
+    missing: Marks = None  # more marks for a missing cell
     keep_text: bool = False
 
 
@@ -63,6 +65,7 @@ class Column(NamedTuple):
 class Table(NamedTuple):
     columns: list[Column]
     notes: list[str]  # what was passed over or read in a special way
+    numbers_stand: bool = False  # after `--missing none`: no number may be guessed to be a mark
 
 
 def default_heading(place: int) -> str:
@@ -72,8 +75,9 @@ def default_heading(place: int) -> str:
 class Gatherer:
     """One column, a block of rows at a time."""
 
-    def __init__(self, heading: str, decimal: str, keep_text: bool, unit: str = "") -> None:
-        self.heading, self.decimal, self.keep_text, self.unit = heading, decimal, keep_text, unit
+    def __init__(self, heading: str, decimal: str, reading: Reading, unit: str = "") -> None:
+        self.heading, self.decimal, self.unit = heading, decimal, unit
+        self.keep_text, self.missing = reading.keep_text, Missing.of(reading.missing)
         self.blocks: list[np.ndarray] = []
         self.missing_marks: set[Cell] = set()
         self.text: list[Cell] = []
@@ -97,6 +101,7 @@ class Gatherer:
                 self.add(part, range(line + start, line + start + len(part)), "about line")
 
     def add(self, cells: Sequence[Cell], lines: Sequence[int], noun: str = "line") -> None:
+        cells = self.missing.blanked(cells)
         if self.keep_text:
             self.text += cells
         if self.is_settled_text:
@@ -157,15 +162,13 @@ class Body:
 
     def __init__(self, layout: Layout, head: list[Row], reading: Reading) -> None:
         self.layout, self.notes = layout, list(layout.notes)
-        self.width = len(layout.headings)
+        self.width, self.missing = len(layout.headings), Missing.of(reading.missing)
         cases = [row for row in head if row.line >= layout.first_line and not row.comment]
         columns = self._transposed(cases)
         units = ["" if p in layout.places else shared_unit(c) for p, c in enumerate(columns)]
         marks = decimal_marks(list(map(without_unit, columns, units)), reading.decimal)
         self.gatherers = [
-            Gatherer(
-                heading or default_heading(place), marks[place], reading.keep_text, units[place]
-            )
+            Gatherer(heading or default_heading(place), marks[place], reading, units[place])
             for place, heading in enumerate(layout.headings)
         ]
         # A row labelled `Total` sums up the others, unless that is a common label in the table.
@@ -237,10 +240,20 @@ class Body:
             for gatherer, heading in zip(self.gatherers, self.layout.headings, strict=True)
             if heading or gatherer.words or not all(np.isnan(b).all() for b in gatherer.blocks)
         ]
-        columns = [_without_sentinel(column, self.notes) for column in columns]
         if any(gatherer.decimal == COMMA for gatherer in self.gatherers):
             self.notes.append("Reading commas in numbers as decimal marks")
-        return Table(columns, self.notes)
+        table = without_marks(columns, self.notes, self.missing)
+        if table.numbers_stand:
+            return table
+        return table._replace(columns=[_without_sentinel(c, self.notes) for c in table.columns])
+
+
+def without_marks(columns: list[Column], notes: list[str], missing: Missing) -> Table:
+    """The table, with NaN for the numbers that the user named as missing."""
+    for place, column in enumerate(columns if missing.numbers else []):
+        if column.values is not None and (found := np.isin(column.values, missing.numbers)).any():
+            columns[place] = column._replace(values=np.where(found, np.nan, column.values))
+    return Table(columns, notes, missing.numbers_stand)
 
 
 def _may_be_codes(cells: Sequence[Cell]) -> bool:

@@ -14,6 +14,7 @@ from islands.inputs.table.aligned import ALIGNED, fit_rows, header_words, spans_
 from islands.inputs.table.cells import COMMA, Cell, Row, is_missing, is_number
 from islands.inputs.table.columns import Body, Reading, Table
 from islands.inputs.table.layout import HEAD_LINES, find_layout
+from islands.inputs.table.marks import Missing
 from islands.inputs.table.regular import add_block, add_file
 from islands_engine.errors import InputError
 
@@ -101,7 +102,7 @@ class Splitter:
         self.separator = _separator(cases[:: len(cases) // 100 + 1], reading)
         self.spans = spans_of(cases) if self.separator == ALIGNED else []
         self.lines: dict[int, str] = {}  # of the latest block, less their comment marks
-        self.uneven = 0
+        self.uneven, self.missing = 0, Missing.of(reading.missing)
 
     def rows(self, block: str, first: int) -> list[Row]:
         lines = block.split("\n")
@@ -116,6 +117,7 @@ class Splitter:
             rows = [Row(line, words(text)) for line, text in enumerate(lines, first)]
         else:
             rows = _delimited_rows(lines, first, self.separator)
+        rows = [row._replace(cells=list(self.missing.blanked(row.cells))) for row in rows]
         return sorted(comments + rows, key=lambda row: row.line)
 
     def fitted(self, rows: list[Row], body: Body) -> list[Row]:

@@ -124,6 +124,17 @@ def test_marks_for_a_missing_value(mark):
     assert_equal(numbers(table), {"x": [nan, 2, 3, 5], "y": [1, nan, 4, 6]})
 
 
+def test_more_marks_can_be_named():
+    text = "x;y\n1;-200,0\n<0,1;4\n3;err\n4;ERR\n-999;Err\n"
+    expected = {"x": [1, nan, 3, 4, nan], "y": [nan, 4, nan, nan, nan]}
+    assert_equal(numbers(read(text, missing=[-200, "<0,1", "ERR"])), expected)
+    assert numbers(read("x,y\n1,2\n-999,3\n", missing="none"))["x"] == [1, -999]
+    frame = pd.DataFrame({"x": [1.0, -200.0], "y": ["<5", "7"]})
+    table = from_mapping(frame, Reading(missing="-200, <5"))
+    assert_equal(numbers(table), {"x": [1, nan], "y": [nan, 7]})
+    assert frame["x"][1] == -200
+
+
 def test_minus_999_among_its_like_is_a_number():
     assert numbers(read("x,y\n9,-728\n10,-999\n"))["y"] == [-728, -999]
 
