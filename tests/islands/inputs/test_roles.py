@@ -77,7 +77,7 @@ def test_marks_for_a_missing_cell_are_part_of_the_command_that_repeats_a_run():
     table = {"x": [1, 2, 3, 4, 5], "y": [2, 4, 7, 8, 10]}
     assert islands.fit(table, "a*x", missing=7).exact
     result = islands.run(table, missing=[7, "ERR"], epochs=1, seed=0)
-    assert result.solved and "--missing 7,ERR" in result.command
+    assert result.stop == "solved" and "--missing 7,ERR" in result.command
 
 
 @pytest.mark.parametrize(
