@@ -20,6 +20,10 @@ _RAISED = re.compile("[⁻⁰¹²³⁴-⁹]+")
 _BARE_POWER = re.compile(r"(?<=[^\W\d_])(-?[1-9])(?![\w.])")  # as in `m2` and `m s-1`
 _NUMBER = r"[-+]?\d{1,2}(?:\.\d+)?"
 _POWER = re.compile(rf"\*\* ?(?:{_NUMBER}|\({_NUMBER}(?:/\d{{1,2}})?\))(?![\d.]|[ )]*\*\*)")
+# Products that are written with no sign. Pint takes `Pas` for pascals, and `Nm` for a yarn count.
+_JOINED = re.compile(rf"\b([umckMG]?(?:N|Pa|e?V|A|W|J))([cm]?m|s)\b( ?{_POWER.pattern})?")
+_ENDS_IN_S = re.compile(r"\b([^\W\d]+)s\b")
+_TAKES_PLURAL = re.compile(r"\w+[a-z]{2}|hr|yr|lb")  # a word does, and a symbol does not
 # What may be left without the powers. Pint would work out any sum, such as 9**9**9.
 _PRODUCT = re.compile(r"(?:(?:[^\W\d]|[°%‰])\w*+|1(?= ?/)|\*(?!\*)|[/() ])*+")
 
@@ -110,12 +114,24 @@ def _power(base: float, exponent: float) -> float:
         return math.inf
 
 
+def _singular(found: re.Match[str]) -> str:
+    """Pint drops an s from any unit, and prefers a prefix: its `amps` are attometres a second."""
+    word, stem = found[0], found[1]
+    readings, singulars = map(_registry().parse_unit_name, (word, stem))
+    if _TAKES_PLURAL.fullmatch(stem) and set(readings) & set(singulars):
+        return stem
+    if readings and readings[0] in singulars:
+        raise InputError(f"{word!r} is not a known unit; write a product with * or a space")
+    return word
+
+
 def _powers(text: str) -> Any:
     """Pint's name for each unit in it, with its power."""
     spelt = _RAISED.sub(lambda power: f"^{power[0]}", text.replace("µ", "u").replace("μ", "u"))
     spelt = unicodedata.normalize("NFKC", spelt.replace("º", "°")).replace("−", "-")
     spelt = re.sub(r"[·⋅×]|(?<=[^\W\d])\.(?=[^\W\d])", "*", spelt).replace("^", "**")
     spelt = _BARE_POWER.sub(r"**\1", re.sub(r"°(?![CFKR])", "deg", spelt))
+    spelt = _ENDS_IN_S.sub(_singular, _JOINED.sub(r"(\1*\2\3)", spelt))
     registry = _registry()
     import pint
 
