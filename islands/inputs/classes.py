@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from islands.inputs.roles import TARGET_SHARE
 from islands.inputs.table import Column, Table
 from islands.inputs.table.cells import is_missing
 from islands_engine.errors import InputError, unknown
@@ -17,23 +18,31 @@ def with_classes(
 ) -> tuple[Table, str, list[Class]]:
     """The table with its target as 0 and 1, the target's heading, and what those stand for.
 
-    By default the target is the last column that has two values and is not `barred`.
+    By default the target is the last column that has two values and is not `barred`; one that
+    is nearly empty is the last resort.
     """
     headings = [column.heading for column in table.columns]
     if target is not None and target not in headings:
         raise unknown("column", target, headings)
+    found = []
     for place, column in reversed(list(enumerate(table.columns))):
         if column.heading != target if target is not None else place in barred:
             continue
         if len(classes := _classes(column)) == 2:
-            columns = [*table.columns[:place], encode(column, classes), *table.columns[place + 1 :]]
-            return table._replace(columns=columns), column.heading, classes
-        if target is not None:
+            found.append((place, encoded := encode(column, classes), classes))
+            if np.isfinite(encoded.numbers()).mean() >= TARGET_SHARE:
+                del found[:-1]
+                break
+        elif target is not None:
             raise InputError(
                 f"the logistic loss needs a target with 2 values, and {target!r}"
                 f" has {len(classes):,}"
             )
-    raise InputError("the logistic loss needs a target with 2 values, and no column has just 2")
+    if not found:
+        raise InputError("the logistic loss needs a target with 2 values, and no column has just 2")
+    place, encoded, classes = found[0]
+    columns = [*table.columns[:place], encoded, *table.columns[place + 1 :]]
+    return table._replace(columns=columns), encoded.heading, classes
 
 
 def encode(column: Column, classes: list[Class]) -> Column:

@@ -20,10 +20,21 @@ _ERROR = re.compile(
 )
 # These mark an uncertainty only over values that look like one: `dy` may as well be a slope.
 _HINT = re.compile(r"sd|sem?|sig|delta|[sdeuδ]")
+# No quantity is headed like this, so the numbers may have any gaps, as after filtering.
+_IDENTIFIER = re.compile(r"(?i:row[ ._]?names?|unnamed: [\d.]+|idx|.*[ ._-]id)|.*[a-z]I[dD]|[Ii]d")
+# These must count in ones: `NO` may as well be a gas, and `ID` an inner diameter.
+_COUNTER = re.compile(
+    r"(?:row|line|rec(?:ord)?|entry|item|case|obs(?:ervation)?|sample|specimen|subject|point|run"
+    r"|trial|serial|seq|s[lr]?(?=no)|lfd)?"
+    r"(?:n[or]|num(?:ber|mer)?|index|id)?"
+)
 _LONGEST_HEADING = 80
 _LISTED = 12
 _GLANCE = 16  # rows, which mostly settle a question about a long column
 _UNCERTAINTY, _UNNAMED_OWNER = "the uncertainty of ", "another column"
+_ROW_NUMBERS = "row numbers"
+# The shares of the rows that a column must fill. A target may well be known for a minority.
+_INPUT_SHARE, TARGET_SHARE = 1 / 2, 1 / 4
 
 
 class Roles(NamedTuple):
@@ -52,13 +63,15 @@ def assign(
     goals = goals or sorted(set(offered) - set(inputs))
     if not goals:
         raise InputError(f"no column of numbers is left to be the target{_why(table, reasons)}")
-    if (goal := goals[-1]) in inputs:
+    useful = [place for place in offered if place in with_units or _varies(table[place])]
+    if (goal := _last_filled(table, goals, inputs or useful)) in inputs:
         raise InputError(f"{table[goal].heading!r} cannot be both the target and an input")
     if not inputs:
-        inputs = [place for place in offered if place != goal]
-        varying = [place for place in inputs if place in with_units or _varies(table[place])]
-        reasons |= dict.fromkeys(set(inputs) - set(varying), "constant")
-        inputs = varying
+        reasons |= dict.fromkeys(set(offered) - set(useful), "constant")
+        reasons |= _mostly_empty(table, [p for p in useful if p != goal], [goal, *weighing])
+        spare = [p for p in range(len(table)) if p not in (goal, *weighing)]
+        counters = [place for place in spare if reasons.get(place) == _ROW_NUMBERS]
+        inputs = [place for place in spare if place not in reasons] or counters[:1]
     reasons.pop(goal, None)
     if not (inputs := [place for place in inputs if place not in excluded]):
         heading = table[goal].heading
@@ -70,6 +83,41 @@ def assign(
     of_target = [_UNCERTAINTY + owner for owner in (table[goal].heading, _UNNAMED_OWNER)]
     sigmas = (table[place].heading for place in unused if reasons.get(place) in of_target)
     return Roles(inputs, goal, left_out, next(iter(weighing), None), next(sigmas, None))
+
+
+def _last_filled(table: list[Column], goals: list[int], inputs: list[int]) -> int:
+    """The last that is no mere jotting beside the table, if that leaves something to explain it."""
+    if len(goals) == 1:
+        return goals[0]
+    counts = {place: np.count_nonzero(_filled(table[place])) for place in {*goals, *inputs}}
+    full = {p for p, count in counts.items() if count >= TARGET_SHARE * max(counts.values())}
+    if goals[-1] in full:
+        return goals[-1]
+    explained = (p for p in reversed(goals) if p in full and full.intersection(inputs) - {p})
+    return next((place for place in explained if _varies(table[place])), goals[-1])
+
+
+def _mostly_empty(table: list[Column], inputs: list[int], needed: list[int]) -> dict[int, str]:
+    """The inputs that would cost most of the rows that the fuller ones leave."""
+    rows = np.logical_and.reduce([_filled(table[place]) for place in needed])
+    counts = {place: np.count_nonzero(rows & _filled(table[place])) for place in inputs}
+    reasons, whole = {}, np.count_nonzero(rows)
+    for rank, place in enumerate(sorted(inputs, key=lambda place: -counts[place])):
+        if counts[place] == whole:
+            continue
+        left = rows & _filled(table[place])
+        before, after = np.count_nonzero(rows), np.count_nonzero(left)
+        if rank and after < _INPUT_SHARE * before:
+            reasons[place] = f"empty in {before - after:,} of {before:,} rows"
+        else:
+            rows = left
+    return reasons
+
+
+def _filled(column: Column) -> np.ndarray:
+    """Cells that could not be read are not empty: using their column says what is wrong."""
+    values = np.asarray(column.values)
+    return np.ones(len(values), bool) if column.flaw else np.isfinite(values)
 
 
 def _only(table: list[Column], heading: str | None) -> list[int]:
@@ -101,8 +149,8 @@ def _unfit(table: list[Column]) -> dict[int, str]:
             reasons[place] = f"text, such as {str(next(filter(None, column.text), ''))[:16]!r}"
         elif not _has_numbers(column):
             reasons[place] = "empty"
-        elif place == 0 and len(table) > 2 and _numbers_rows(column):
-            reasons[place] = "row numbers"
+        elif place == 0 and _is_unnamed_index(column):
+            reasons[place] = _ROW_NUMBERS
     numeric = {place: table[place] for place in range(len(table)) if place not in reasons}
     by_stem = {_stem(column.heading): column for column in numeric.values()}
     for place, column in numeric.items():
@@ -112,7 +160,7 @@ def _unfit(table: list[Column]) -> dict[int, str]:
         *_, before, last = numeric
         if _ends_with_error(table[before], table[last]):
             reasons[last] = _UNCERTAINTY + table[before].heading
-    return reasons
+    return reasons | {place: _ROW_NUMBERS for place in numeric if _is_counter(table[place])}
 
 
 def _ends_with_error(before: Column, last: Column) -> bool:
@@ -124,11 +172,28 @@ def _ends_with_error(before: Column, last: Column) -> bool:
     return _looks_like_error(np.asarray(last.values), before)
 
 
-def _numbers_rows(column: Column) -> bool:
+def _is_unnamed_index(column: Column) -> bool:
     """The index that pandas and R write before a table."""
     values = np.asarray(column.values)
     unnamed = not column.named or column.heading.startswith("Unnamed: ")
     return unnamed and bool(np.all(values == np.round(values))) and len(np.unique(values)) > 1
+
+
+def _is_counter(column: Column) -> bool:
+    """Only the heading tells a counter from a quantity that goes up in ones, such as a year."""
+    heading, stem = column.heading.strip(), _stem(column.heading)
+    identifies = _IDENTIFIER.fullmatch(heading)
+    counts = _COUNTER.fullmatch(stem) if stem else heading == "#"
+    if not (identifies or counts or heading in ("N°", "№")) or without_units(heading) != heading:
+        return False
+    values = np.asarray(column.values)
+    values = values[np.isfinite(values)]
+    if len(values) < 2 or np.any(values != np.round(values)):
+        return False
+    if np.mean(np.diff(values) == 1) > 1 / 2:  # it may skip, or start again
+        return True
+    steps = np.diff(np.sort(values))
+    return bool(steps.all() and (identifies or np.mean(steps == 1) > 1 / 2))
 
 
 def _stem(heading: str) -> str:

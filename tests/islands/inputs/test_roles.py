@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import islands
+from islands.inputs.measures import Measures
 from islands.inputs.problems import read_problem
 
 X = np.arange(1.0, 9)
@@ -91,3 +92,82 @@ def test_a_bare_marker_over_small_values_in_the_last_column_is_no_target(heading
     x = np.linspace(1, 9, 9)
     source = read_problem({"x": x, "U [mV]": x**2, heading: scale * x**2})
     assert source.data["target"] == ("U [mV]" if is_error else heading)
+
+
+U = np.array([2.5, 0.3, 1.1, 4.2, 3.3, 0.9, 5.0, 1.7])
+
+
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [
+        *[(name, X) for name in ("id", "No.", "index", "rownames", "#", "S.No", "Sample Number")],
+        ("ID", X[::-1] + 100),
+        ("index", X % 4),
+        ("rownames", X**2),
+        ("PatientId", 7 * X[::-1]),
+    ],
+)
+def test_a_counter_is_neither_input_nor_target(heading, values):
+    for table in ({heading: values, "u": U, "y": U**2}, {"u": U, "y": U**2, heading: values}):
+        inputs, target, notes = chosen(table)
+        assert (inputs, target) == (["u"], "y")
+        assert f"{heading} (row numbers)" in notes
+
+
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [
+        *[(name, X) for name in ("n", "t", "year", "N (turns)", "ID (mm)", "atomic number")],
+        ("acid", X),
+        ("index", 1 + X / 10),
+        ("NO", X**2),
+        ("Run", X // 3),
+    ],
+)
+def test_a_quantity_is_no_counter(heading, values):
+    assert chosen({heading: values, "u": U, "y": U**2})[0] == [heading, "u"]
+
+
+def test_a_counter_stays_if_it_is_named_or_the_only_input():
+    table = {"id": X, "u": U, "y": U**2}
+    assert chosen(table, columns="id,u")[0] == ["id", "u"]
+    assert chosen(table, target="id")[:2] == (["u", "y"], "id")
+    assert chosen(table, exclude="u")[0] == ["id"]
+    assert chosen({"c": 0 * X, "y": U, "index": X})[:2] == (["index"], "y")
+
+
+def partly(rows):
+    values = np.full(40, np.nan)
+    values[rows] = np.sqrt(np.arange(40))[rows]
+    return values
+
+
+FULL = {"x": partly(slice(40)), "y": partly(slice(40)) ** 3}
+
+
+@pytest.mark.parametrize("order", ["side x y", "x side y", "x y side"])
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_mostly_empty_column_is_left_out_and_the_rows_are_kept(order, count):
+    columns = FULL | {"side": partly(slice(count))}
+    lines = chosen({name: columns[name] for name in order.split()})[2].splitlines()
+    reason = "constant" if count == 1 else "empty in 36 of 40 rows"
+    assert lines == ["40 rows; explaining y by x", f"Columns left out: side ({reason})"]
+
+
+def test_a_mostly_empty_column_stays_if_it_is_named_or_needed():
+    few = partly(slice(6))
+    assert chosen(FULL | {"side": few}, columns="x,side")[2].startswith("6 rows")
+    assert chosen(FULL | {"side": few}, target="side")[:2] == (["x", "y"], "side")
+    assert chosen({"x": FULL["x"], "y": few})[:2] == (["x"], "y")
+    assert chosen({"a": few, "b": -few, "y": FULL["y"]})[:2] == (["a", "b"], "y")
+    assert chosen(FULL | {"z": partly(slice(15))})[:2] == (["x", "y"], "z")
+
+
+def test_columns_that_are_filled_on_different_rows_do_not_leave_none():
+    table = {"early": partly(slice(22)), "late": partly(slice(19, 40))} | FULL
+    assert chosen(table)[0] == ["early", "x"]
+
+
+def test_a_nearly_empty_column_is_not_the_yes_no_target():
+    table = {"x": FULL["x"], "ill": np.arange(40) % 2, "checked": ["yes", "no"] + [""] * 38}
+    assert chosen(table, measures=Measures(yes_no=True))[:2] == (["x"], "ill")
