@@ -177,9 +177,11 @@ def tan(x: Lanes) -> Lanes:
 
 
 def cosh(x: Lanes) -> Lanes:
-    """By way of a root, so that it overflows no sooner than it must."""
-    root = exp(0.5 * abs(x))
-    return (0.5 * root).times_plus(root, 0.5 / root / root)
+    """Scales in two steps, so that it overflows no sooner than it must."""
+    k, p = _split_exp((abs(x) > 750).pick(750, abs(x)), terms=10)
+    scale = _two_to(k >> 1)
+    half = p.times_plus(scale, scale) * _two_to(k - (k >> 1) - 1)
+    return half + 0.25 / half
 
 
 def logistic(x: Lanes) -> Lanes:
