@@ -9,12 +9,12 @@ import sys
 
 from islands.cluster.placement import allowed_cores
 from islands_engine.jit.cache import cache_directory
-from islands_engine.jit.kernels import load_kernels, uncompiled_modules
+from islands_engine.jit.kernels import load_cached, load_kernels
 
 
 def ready_kernels() -> None:
     """Another process starts from the other end of the list. Nothing depends on its success."""
-    modules = uncompiled_modules()
+    modules = load_cached()
     is_python = sys.executable and not getattr(sys, "frozen", False)
     with contextlib.ExitStack() as stack:
         if modules and is_python and allowed_cores() > 1:

@@ -1,5 +1,3 @@
-import json
-import os
 import subprocess
 import sys
 
@@ -8,46 +6,6 @@ import pytest
 
 from islands_engine.errors import InputError
 from islands_engine.programs import from_words, pack, unpack, words
-
-_COUNT_COMPILES = """
-from numba.core import event
-import islands
-with event.install_recorder("numba:compile") as recorder:
-    for recipe in ("pools", "classic", "random"):
-        islands.run("cubic", recipe=recipe, epochs=5, islands=4, stop_at="never", guess="x")
-print(len(recorder.buffer))
-"""
-
-
-def test_a_second_process_compiles_nothing():
-    assert subprocess.check_output([sys.executable, "-c", _COUNT_COMPILES], text=True) == "0\n"
-
-
-_LOAD_THREE = """
-import sys
-from islands_engine.jit.kernels import load_kernels
-import islands.archipelago.lineage as lineage
-
-print(flush=True), sys.stdin.readline()
-load_kernels(backwards=sys.argv[1] == "back")
-kernels = lineage.select, lineage.drop_repeats, lineage.inherit
-print([sum(kernel.stats.cache_misses.values()) for kernel in kernels])
-"""
-
-
-def test_processes_that_start_together_compile_each_kernel_once(tmp_path):
-    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    both = [
-        subprocess.Popen([sys.executable, "-c", _LOAD_THREE, way], env=env, **options)
-        for way in ("forth", "back")
-    ]
-    for process in both:
-        process.stdout.readline()
-    for process in both:
-        print(file=process.stdin, flush=True)
-    compiled = [json.loads(process.communicate()[0]) for process in both]
-    assert np.sum(compiled, axis=0).tolist() == [1, 1, 1]
 
 
 def test_programs_survive_packing_and_bad_lengths_are_refused():

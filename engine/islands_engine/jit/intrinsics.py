@@ -8,7 +8,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_cast
-from numba.np.arrayobj import populate_array
+
+from islands_engine.jit.internals import populate_array
 
 CACHE_LINE = 64
 

@@ -6,14 +6,14 @@ from typing import Any, cast
 
 import numpy as np
 from numba import types
-from numba.core import cgutils, typing
-from numba.core.imputils import lower_builtin
-from numba.extending import NativeValue, models, register_model, unbox
+from numba.core import cgutils
+from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 
 from islands_engine.formulas.cases import lay_out
 from islands_engine.formulas.evaluate import values_on
 from islands_engine.formulas.fitness.scalar import as_block, emit_call, value_at_packed
 from islands_engine.formulas.space import Space
+from islands_engine.jit.internals import signature
 
 
 class Candidate:
@@ -55,7 +55,7 @@ class Candidate:
 @functools.cache
 def _for_arity(arity: int) -> tuple[Any, Any, Any]:
     """A kernel's entry point spares the look at its arguments' types."""
-    entry_point = cast(Any, value_at_packed).result.entry_point
+    entry_point = cast(Any, value_at_packed).entry_point
     return struct.Struct(f"{arity}d").pack, entry_point, _CandidateType(arity)
 
 
@@ -71,7 +71,7 @@ class _CandidateType(types.Callable):
             return None
         if not all(isinstance(each, types.Float | types.Integer | types.Boolean) for each in args):
             return None
-        return typing.signature(types.float64, *[types.float64] * self.arity, recvr=self)
+        return signature(types.float64, *[types.float64] * self.arity, recvr=self)
 
     def get_call_signatures(self) -> tuple[list[Any], bool]:
         return [], True

@@ -18,6 +18,7 @@ from islands_engine.formulas.nodes import (
     column_of,
 )
 from islands_engine.formulas.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
+from islands_engine.jit.internals import call_address
 from islands_engine.jit.intrinsics import as_float, scratch
 from islands_engine.jit.kernels import helper, kernel
 from islands_engine.jit.lanes import WIDTH, address_of, assign
@@ -33,17 +34,14 @@ def as_block(tree: np.ndarray, own_apply: int) -> np.ndarray:
 
 @functools.cache
 def _entry() -> int:
-    compiled = cast(Any, _value_at_point).result
-    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    return cast(Any, _value_at_point).address
 
 
 def emit_call(context: Any, builder: Any, block: Any, point: Any) -> Any:
     """Calls `_value_at_point` by its address, so that the user's code need not link it in."""
-    signature = types.float64, (types.int64, types.int64)
-    pointer = context.call_conv.get_function_type(*signature).as_pointer()
+    signature = types.float64(types.int64, types.int64)
     entry = builder.load(builder.inttoptr(block, block.type.as_pointer()))
-    callee = builder.inttoptr(entry, pointer)
-    return context.call_conv.call_function(builder, callee, *signature, [block, point])[1]
+    return call_address(context, builder, entry, signature, [block, point])
 
 
 @intrinsic
