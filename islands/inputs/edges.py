@@ -23,6 +23,10 @@ class EdgeRandom(Random):
     def next_case(self) -> None:
         self._style = self.choice(_STYLES)
 
+    def randint(self, a: int, b: int) -> int:
+        """Whether `Random.randint` calls `randrange` depends on the version of Python."""
+        return self.randrange(a, b + 1)
+
     def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
         values = range(start) if stop is None else range(start, stop, step)
         if not values:

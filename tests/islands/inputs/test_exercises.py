@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from islands.inputs.builtin_exercises import EXERCISES
+from islands.inputs.edges import EdgeRandom
 from islands.inputs.exercise_files import read_exercise
 from islands_engine.assembly.checking import check
 from islands_engine.assembly.exercise import as_exercise
@@ -74,6 +75,14 @@ def test_fresh_cases_are_not_among_those_searched_and_include_edges():
     assert {0, 1, 32767, 32768, 65535} <= {first for first, _ in pairs[-2000:]}
     few = as_exercise(read_exercise("count-n")[1])
     assert (sorted(few.cases["registers"][:, 0]), few.fresh) == ([*range(1, 61)], 15)
+
+
+def test_a_seed_draws_the_same_edge_cases_on_every_python():
+    random, drawn = EdgeRandom(0), []
+    for _ in range(4):
+        random.next_case()
+        drawn += [random.randint(0, 65535), random.randrange(10, 100, 5)]
+    assert drawn == [55125, 95, 39755, 65, 0, 95, 32834, 95]
 
 
 def test_all_that_a_toml_file_can_say():
