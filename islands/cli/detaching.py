@@ -1,5 +1,6 @@
 """Runs the same command again in a process that outlives the terminal."""
 
+import os
 import subprocess
 import sys
 import time
@@ -19,10 +20,11 @@ def detach(directory: Path, extra: list[str]) -> int:
     directory.mkdir(parents=True, exist_ok=True)
     arguments = [DETACHED if word == DETACH else word for word in sys.argv[1:]]
     before, was_live = _stamp(directory), is_live(directory)
-    with (directory / LOG).open("a") as log:
+    with (directory / LOG).open("ab") as log:
         start = log.tell()
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", "islands", *arguments, *extra],
+            env=os.environ | {"PYTHONIOENCODING": "utf-8"},
             stdout=log,
             stderr=log,
             start_new_session=True,
@@ -35,7 +37,7 @@ def detach(directory: Path, extra: list[str]) -> int:
     except KeyboardInterrupt:
         child.terminate()
         raise
-    with (directory / LOG).open() as log:
+    with (directory / LOG).open(encoding="utf-8", errors="replace") as log:
         log.seek(start)
         click.echo(log.read(), err=True, nl=False)
     if child.returncode and not start:

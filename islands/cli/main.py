@@ -8,10 +8,11 @@ import click
 
 import islands
 from islands.cli import catalogue, executing, fitting, resuming, searching, using, viewing
+from islands.cli.printing import tolerate_any_encoding
 from islands.outputs.summary import printable
 from islands_engine.errors import InputError, unknown
 
-FAILURE, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILURE, BAD_INPUT = 1, 2
 _SELDOM = 100_000
 
 
@@ -43,6 +44,7 @@ def main() -> None:
     # Nothing here uses BLAS threads, and starting them slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(_SELDOM)  # importing and compiling make many objects and little garbage
+    tolerate_any_encoding()
     try:
         sys.exit(commands.main(prog_name="islands", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -51,9 +53,11 @@ def main() -> None:
         _fail(_usage_message(error), BAD_INPUT)
     except InputError as error:
         _fail(str(error), BAD_INPUT)
+    except click.Abort as abort:  # click raises this for an EOFError as well as for Ctrl-C
+        if not isinstance(abort.__cause__, EOFError):
+            raise KeyboardInterrupt from None
+        _fail(f"data ended early: {abort.__cause__}".removesuffix(": "), FAILURE)
     except (OSError, RuntimeError, MemoryError) as error:
-        if isinstance(error, click.Abort):
-            sys.exit(INTERRUPTED)
         _fail(str(error) or type(error).__name__, FAILURE)
     finally:
         gc.freeze()  # or Python would look through them all again as it ends

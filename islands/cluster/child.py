@@ -38,7 +38,7 @@ _FEW_LOGS = {
 def private_environment(home: Path) -> dict[str, str]:
     """What makes a Ray listen on loopback only, and contact nothing."""
     # Without this file, Ray asks cloud metadata services which cloud it is on.
-    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
     loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     # Packages that were installed for the user stay where they are.
     places = {"HOME": str(home), "RAY_TMPDIR": str(home), "PYTHONUSERBASE": site.getuserbase()}

@@ -75,7 +75,9 @@ def allowed_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         try:
-            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files)
+            text = " ".join(
+                Path("/sys/fs/cgroup", name).read_text(encoding="utf-8") for name in files
+            )
             quota, period = map(int, text.split())
         except (OSError, ValueError):
             continue
@@ -91,7 +93,7 @@ def running_cluster() -> str | None:
     try:
         if note.stat().st_uid != os.getuid():
             return None
-        address = note.read_text().strip()
+        address = note.read_text(encoding="utf-8").strip()
     except OSError:
         return None
     return address if is_listening(address, timeout=0.5) else None

@@ -137,5 +137,5 @@ def _read_pulse(directory: Path) -> bytes:
 
 def _machine() -> bytes:
     """Clones of a virtual machine may share a name, but not a boot."""
-    boot = _BOOT.read_text().strip() if _BOOT.exists() else ""
+    boot = _BOOT.read_text(encoding="utf-8").strip() if _BOOT.exists() else ""
     return f"{socket.gethostname()} {boot}\n".encode()
