@@ -130,7 +130,7 @@ def _arguments(typed: SimpleNamespace, chosen: dict[str, Any]) -> list[str]:
 
 
 def _several(given: Any) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
+    return [given] if isinstance(given, str) else list(() if given is None else given)
 
 
 def _pack_guesses(guesses: list[str], problem: Problem) -> bytes:

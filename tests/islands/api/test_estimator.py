@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from islands import SymbolicRegressor
+from islands import InputError, SymbolicRegressor
 from tests.support import evaluate, noisy_table
 
 
@@ -116,6 +116,96 @@ def test_a_notebook_shows_it_typeset():
     shown = model.fit(pd.DataFrame({"theta": x}), pd.Series(x**2, name="E"))._repr_mimebundle_()
     assert shown["text/latex"] == r"$$E = {\theta}^{2}$$"
     assert "| ✓ | 3 |" in shown["text/markdown"] and not hasattr(model, "_repr_html_")
+
+
+DAYS, STEPS = pd.date_range("2024-03-01", periods=20), np.arange(20.0)
+
+
+def fitted(X, y, **options):
+    return SymbolicRegressor(epochs=8, random_state=0, **options).fit(X, y)
+
+
+def test_a_date_predicts_the_same_however_it_is_held():
+    model = fitted(pd.DataFrame({"day": DAYS, "u": STEPS % 3}), 2 * STEPS + STEPS % 3)
+    assert model.time_scales_ == {"day": "days since 2024-03-01"}
+    assert "days since 2024-03-01" in model.export("python")
+    later = pd.Series(pd.to_datetime(["2024-04-01"]))
+    kinds = ["M8[s]", "M8[ns]", object, "category", "timestamp[ms][pyarrow]", "date32[pyarrow]"]
+    for day in [*map(later.astype, kinds), later.dt.date, later.dt.to_period("D")]:
+        table = pd.DataFrame({"u": 1, "day": day})
+        assert pickle.loads(pickle.dumps(model)).predict(table) == pytest.approx([63])
+    for day in (later.dt.tz_localize("UTC"), later - later, [31.0], [pd.NaT]):
+        with pytest.raises(ValueError, match=r"'day' holds .* takes dates with no time zone|NaN"):
+            model.predict(pd.DataFrame({"day": day, "u": 1}))
+
+
+def test_time_zones_name_the_same_moments():
+    hours = pd.date_range("2024-03-30 20:00", periods=20, freq="h", tz="Europe/Berlin")
+    model = fitted(pd.DataFrame({"t": hours}), 3 * STEPS)
+    assert model.time_scales_ == {"t": "hours since 2024-03-30T19:00 UTC"}
+    assert_allclose(model.predict(pd.DataFrame({"t": hours.tz_convert("Asia/Tokyo")})), 3 * STEPS)
+
+
+@pytest.mark.parametrize(
+    ("start", "step", "scale"),
+    [
+        (np.datetime64("1500-01-01"), np.timedelta64(8766, "h"), "years since 1500-01-01"),
+        (np.datetime64("2024-03-01"), np.timedelta64(1, "ns"), "nanoseconds since 2024-03-01"),
+        (np.timedelta64(0, "s"), np.timedelta64(60, "s"), "minutes"),
+    ],
+)
+def test_arrays_of_times_count_in_a_unit_that_suits_their_span(start, step, scale):
+    X = (start + step * np.arange(20))[:, None]
+    model = fitted(X, STEPS**2)
+    assert (model.formula_, model.time_scales_) == ("x0**2", {"x0": scale})
+    assert_allclose(model.predict(X[5:]), STEPS[5:] ** 2)
+    with pytest.raises(InputError, match="takes numbers"):
+        fitted(STEPS[:, None], STEPS).predict(X)
+
+
+@pytest.mark.parametrize("y", [DAYS, DAYS.tz_localize("Asia/Tokyo"), DAYS - DAYS[0]])
+def test_a_target_of_times_is_predicted_as_times(y):
+    X, hour = 2 * STEPS[:, None], pd.Timedelta(hours=1)
+    model = SymbolicRegressor(epochs=8, random_state=0).fit(X, pd.Series(y), sigma=hour)
+    assert (model.predict(X) == y).all() and pd.isna(model.predict([[1e30]])).all()
+    assert model.score(X, y.as_unit("s")) == pytest.approx(1)
+
+
+def test_a_warm_start_keeps_the_origin_and_units_follow_the_scale():
+    X = pd.DataFrame({"t": DAYS})
+    model = fitted(X, 2 * STEPS, warm_start=True, units={"t": "s", "y": "m"})
+    model.fit(X[10:], 2 * STEPS[10:])
+    assert (model.formula_, model.time_scales_) == ("2*t", {"t": "days since 2024-03-01"})
+    assert "t=days" in model.result_.command
+
+
+def test_the_score_does_not_depend_on_what_the_classes_are_called():
+    X, yes = STEPS[:, None], (STEPS + 4 * np.sin(5 * STEPS) > 9).astype(int)
+    scores = []
+    for labels in ([0, 1], [1, 2], [-999, 1], ["No", "Yes"], [False, True]):
+        model = fitted(X, y := np.array(labels)[yes], loss="logistic")
+        scores.append(model.score(X, y))
+    assert scores == pytest.approx([1 - np.mean((model.predict(X) - yes) ** 2) / yes.var()] * 5)
+
+
+def test_none_scalars_and_arrays_are_taken_where_they_make_sense():
+    X, y = STEPS[:, None], STEPS**2
+    model = SymbolicRegressor(epochs=8, guess=None, operators=np.array(["add", "mul", "square"]))
+    assert model.fit(X, y, sample_weight=2).score(X, y, sample_weight=2) == pytest.approx(1)
+    for call in (
+        lambda: model.fit(X, y, "heavy"),
+        lambda: model.latex(digits=-1),
+        lambda: model.export(3),
+    ):
+        with pytest.raises(InputError, match=r"sample_weight|digits|format"):
+            call()
+
+
+@pytest.mark.parametrize("name", SymbolicRegressor().get_params())
+def test_a_parameter_of_the_wrong_type_is_named(name):
+    for value in (object(), np.array([1.5, 2.5])):
+        with pytest.raises(InputError, match=name.rstrip("s")):
+            SymbolicRegressor(**{name: value}).fit(STEPS[:, None], STEPS)
 
 
 _GRID_SEARCH = """
