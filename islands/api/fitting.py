@@ -86,7 +86,11 @@ def fit(
         formula=formula,
         program=infix(_signed(from_tree(model.tree(point.constants))), inputs),
         variables=dict(zip(inputs, data["variables"].values(), strict=True)),
-        **{name: data[name] for name in ("target", "rows", "weights", "sigma") if name in data},
+        **{
+            name: data[name]
+            for name in ("target", "rows", "weights", "sigma", "missing")
+            if name in data
+        },
         **findings,
     )
 

@@ -33,7 +33,8 @@ def predict(
     functions = recall(result.get("code", {}), code) if code else {}
     formula = Formula.of(result, choose_row(result, size), functions)
     given = read_table(table, Reading(**reading, keep_text=True))
-    values = predict_table(formula, given)
+    missing = {} if given.numbers_stand else result.get("missing", {})
+    values = predict_table(formula, given, missing)
     lost = [column for column in given.columns if column.flaw and not column.is_verbatim]
     notes = given.notes + [f"Left out {column.heading}: {column.flaw}" for column in lost]
     if blank := np.count_nonzero(~np.isfinite(values)):

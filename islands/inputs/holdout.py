@@ -11,6 +11,7 @@ from islands.inputs.matching import match
 from islands.inputs.opening import open_table
 from islands.inputs.problems import Source
 from islands.inputs.regression import cases_of
+from islands.inputs.sentinels import sentinels_in, without_sentinels
 from islands.inputs.table import Reading, Table
 from islands_engine.errors import InputError
 from islands_engine.formulas.cases import TARGET, WEIGHT, lay_out
@@ -64,6 +65,9 @@ def _cases(table: Table, data: dict[str, Any]) -> tuple[np.ndarray, int, list[st
         if "classes" in data:
             used[-1] = encode(used[-1], data["classes"])
         weighing = None if weights is None else match(table, [], weights, [0])[0]
-        return cases_of(used, weighing, least=1)
+        used, known = without_sentinels(used, data.get("missing", {}))
+        used, found = without_sentinels(used, sentinels_in(table, used))
+        cases, rows, skipped = cases_of(used, weighing, least=1)
+        return cases, rows, [*known, *found, *skipped]
     except InputError as error:
         raise InputError(f"in the test table: {error}") from None

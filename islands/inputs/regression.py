@@ -11,6 +11,7 @@ import numpy as np
 from islands.inputs.classes import classes_note, with_classes
 from islands.inputs.measures import Measures
 from islands.inputs.roles import Names, Roles, assign, find, listed
+from islands.inputs.sentinels import sentinels_in, without_sentinels
 from islands.inputs.table import Column, Table
 from islands.inputs.units import Units
 from islands.inputs.weights import counted_rows, heading_of
@@ -28,10 +29,12 @@ def from_columns(
     columns: Names,
     exclude: Names,
     measures: Measures | None = None,
+    marks: Sequence[float] = (),
 ) -> tuple[dict[str, Any], list[str]]:
     """A formula problem's data, and lines that say which rows and columns are in it.
 
     Weights or uncertainties are laid out as they are given; `weights.weigh` comes after this.
+    `marks` are the numbers that the user named as missing, which `predict` must know too.
     """
     measures, data, remarks = measures or Measures(), dict[str, Any](), []
     weights = heading_of(measures.weights, measures.sigma)
@@ -43,6 +46,12 @@ def from_columns(
     every = [column.heading for column in table.columns]
     units = Units(measures.units, every)
     roles = assign(table.columns, target, columns, exclude, weights, units.by_place)
+    sentinels = sentinels_in(table, [table.columns[p] for p in [*roles.inputs, roles.target]])
+    if sentinels:
+        cleared, lines = without_sentinels(table.columns, sentinels)
+        table = table._replace(columns=cleared, notes=[*table.notes, *lines])
+        # A column may now be mostly empty.
+        roles = assign(table.columns, target, columns, exclude, weights, units.by_place)
     if (count := len(roles.inputs)) > MAX_COLUMNS:
         raise InputError(f"{count:,} input columns are more than the limit of {MAX_COLUMNS:,}")
     used = [table.columns[place] for place in [*roles.inputs, roles.target]]
@@ -51,6 +60,9 @@ def from_columns(
     *headings, goal = (column.heading for column in used)
     data |= {"variables": dict(zip(variable_names(headings), headings, strict=True))}
     data |= {"target": goal}
+    missing = {column.heading: [*marks, *sentinels.get(column.heading, ())] for column in used}
+    if any(missing.values()):
+        data["missing"] = {heading: values for heading, values in missing.items() if values}
     if weighing:
         data["weights" if measures.sigma is None else "sigma"] = weighing.heading
     if measures.units:
@@ -128,7 +140,9 @@ def from_formula(formula: str, ranges: Sequence[str]) -> Table:
     ]
     grid = [axis.ravel() for axis in np.meshgrid(*ticks, indexing="ij")]
     target = "y" if "y" not in axes else f"f({', '.join(axes)})"
-    return Table([*map(Column, axes, grid), Column(target, predict(tree, grid))], [])
+    return Table(
+        [*map(Column, axes, grid), Column(target, predict(tree, grid))], [], numbers_stand=True
+    )
 
 
 def _axis(text: str) -> tuple[str, tuple[Fraction, Fraction, int]]:

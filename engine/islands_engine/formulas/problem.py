@@ -66,7 +66,7 @@ class FormulaProblem:
     @functools.cached_property
     def facts(self) -> dict[str, Any]:
         named = ("rows", "test_rows", "target", "variables", "weights", "sigma", "classes", "code")
-        facts = {name: self._given[name] for name in named if name in self._given}
+        facts = {name: self._given[name] for name in (*named, "missing") if name in self._given}
         facts |= {"loss": self.settings.loss} | self.space.facts
         if self.space.loss_code == LOSS_CODES["huber"]:
             facts["huber_delta"] = self.data.setup.delta
