@@ -18,8 +18,34 @@ bin=${ISLANDS_BIN:-$PWD/.venv/bin}
 # A requeued job keeps its id, and so finds its run again.
 options=(--out "runs/slurm-$SLURM_JOB_ID")
 
+refuse() {
+    echo "Error: $1; set ISLANDS_ADDRESS to the first node's address, or use one node" >&2
+    exit 1
+}
+
+# A node's name is only Slurm's label. Its NodeAddr, a host name or an address, is what others call.
+head_address() {
+    local host=${ISLANDS_ADDRESS:-} found address
+    if [ -z "$host" ]; then
+        [[ $(scontrol show node "$SLURMD_NODENAME") =~ NodeAddr=([^[:space:]]+) ]] ||
+            refuse "scontrol gives no NodeAddr for $SLURMD_NODENAME"
+        host=${BASH_REMATCH[1]}
+    fi
+    found=$host
+    if ! [[ $host =~ ^([0-9]+\.){3}[0-9]+$ ]]; then
+        found=$(getent ahostsv4 "$host") || refuse "$host has no IPv4 address"
+    fi
+    while read -r address _; do
+        case $address in
+            127.* | 0.0.0.0) ;;
+            *) echo "$address" && return ;;
+        esac
+    done <<<"$found"
+    refuse "$host is a loopback address, which other nodes cannot reach"
+}
+
 if [ "$SLURM_JOB_NUM_NODES" -gt 1 ]; then
-    read -r address _ < <(getent ahostsv4 "$SLURMD_NODENAME")
+    address=$(head_address)
     port=${ISLANDS_PORT:-$((20000 + SLURM_JOB_ID % 10000))}
     options+=(--listen "$address" --port "$port")
     options+=(--workers $((SLURM_JOB_NUM_NODES * SLURM_CPUS_PER_TASK)))
