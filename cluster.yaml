@@ -38,12 +38,17 @@ available_node_types:
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 40, VolumeType: gp3, Encrypted: true, DeleteOnTermination: true}
       # Every machine switches itself off at the deadline, whatever else has failed, and an hour
-      # after any later boot.
+      # after any later boot. It does so sooner after 20 minutes without Ray, as when a launch is
+      # cut short or a worker outlives its head.
       UserData: &deadline |
         #!/bin/bash
         minutes=$(( (FILL_DEADLINE - $(date +%s)) / 60 ))
         shutdown -h "+$(( minutes > 0 ? minutes : 0 ))"
         echo '@reboot /sbin/shutdown -h +60' | crontab -
+        {
+          for (( idle = 0; idle < 20; idle++ )); do sleep 60; pgrep -x raylet && idle=-1; done
+          shutdown -h now
+        } >/dev/null 2>&1 &
   worker:
     resources: {CPU: 16}
     min_workers: 0
@@ -69,11 +74,15 @@ rsync_exclude: [.pulse, .reserve, "*.partial"]
 rsync_filter: []
 docker: {}
 
-# Python must match to the patch on every node. One release of uv always picks the same one.
+# The nodes run the launching machine's Python, or another patch of it if uv has no build of that
+# one. They must match each other to the patch, and one release of uv always picks the same.
 initialization_commands:
   - set -o pipefail; curl -LsSf https://astral.sh/uv/0.14.0/install.sh | sh
 setup_commands:
-  - PATH=~/.local/bin:$PATH uv venv --quiet --allow-existing --python 3.11 ~/venv
+  - >-
+    PATH=~/.local/bin:$PATH; python=FILL_PYTHON;
+    [ -n "$(uv python list --offline $python)" ] || python=${python%.*};
+    uv venv --quiet --allow-existing --python $python ~/venv
   - >-
     PATH=~/.local/bin:$PATH uv pip install --quiet --python ~/venv --compile-bytecode
     --require-hashes -r ~/install/requirements.txt

@@ -4,6 +4,7 @@ It needs the `aws` command with your credentials, `ssh`, `rsync`, and boto3 besi
     uv run --with boto3 scripts/overnight_cloud.py start --ssh-from YOUR_ADDRESS
 """
 
+import contextlib
 import ipaddress
 import itertools
 import json
@@ -19,7 +20,7 @@ from pathlib import Path
 
 import click
 from cloud import TEMPLATE, Cluster, build, call
-from overnight_ray import CUBIC, ISLANDS, search_argument
+from overnight_ray import CUBIC, ISLANDS, exit_on_signals, search_argument
 
 from islands.inputs.limits import seconds
 from islands.outputs.directory import fresh_directory, load
@@ -27,6 +28,7 @@ from islands.outputs.result import RESULT
 from islands_engine.errors import InputError
 
 RUNS = Path("runs")
+FOLDER = RUNS / ".cloud"
 GRACE = 3600  # seconds past the search's limit, for setting up and for ending
 WIDEST = 16  # the shortest prefix of a network that may log in
 ON_PATH = "export PATH=~/venv/bin:$PATH"
@@ -55,7 +57,7 @@ moved_option = click.option("--ssh-from", callback=_network, help="Your address,
 
 @click.group(help=__doc__)
 def commands() -> None:
-    pass
+    exit_on_signals()
 
 
 @commands.command(context_settings={"ignore_unknown_options": True})
@@ -68,30 +70,32 @@ def start(
     ssh_from: str, duration: str, machines: int | None, yes: bool, search: tuple[str, ...]
 ) -> None:
     """Launch a search. SEARCH is what you would give to `islands run`; by default the cubic."""
-    (cluster := Cluster(RUNS / ".cloud")).read(TEMPLATE)
+    cluster = Cluster(FOLDER)
     if machines is not None:
         cluster.config["max_workers"] = machines
     limit = seconds(duration) + GRACE
-    if cluster.machines():
-        raise InputError(f"the cluster {cluster.name} exists; `down` fetches its run and ends it")
+    _require_no_machines()
     arguments = _rehearse(search or CUBIC, cluster.folder / "data")
     cores = _state_the_most(cluster, limit)
     if not yes:
         click.confirm("Start?", abort=True)
 
     build(cluster.folder / "install")
-    cluster.admit(ssh_from)
-    cluster.write(deadline=time.time() + limit)
     run = ["islands", "run", "--workers", str(cores), *arguments, "--time", duration]
     run += ["--address", "auto", "--out", "../run"]
+    _require_no_machines()  # again, since `ray up` would replace a head that was started meanwhile
     try:
+        worker = cluster.types["worker"]["node_config"]["InstanceType"]
+        cluster.deploy(SshFrom=ssh_from, WorkerType=worker)
+        cluster.write(deadline=time.time() + limit)
         cluster.ray("up", "--yes", "--no-config-cache", "--disable-usage-stats")
         cluster.ray("rsync-up", f"{cluster.folder / 'data'}/", "~/data/")
         logged = f"mkdir -p ~/run && cd ~/data && {shlex.join(run)} >~/run/log.txt 2>&1"
         cluster.ray("exec", "--tmux", f"{ON_PATH}; {logged}; {AFTERWARDS}")
     except BaseException:
-        click.echo("The search did not start, so the machines are being stopped.", err=True)
-        cluster.park()
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            click.echo("The search did not start. Wait while the cluster is deleted.", err=True)
+        _remove(cluster)
         raise
     click.echo("The search has started, and needs this machine no more. `down` brings it back.")
 
@@ -107,7 +111,11 @@ def fetch(ssh_from: str | None) -> None:
 @moved_option
 def stop(ssh_from: str | None) -> None:
     """End the search early. The machines then stop as they would have."""
-    _launched(ssh_from).ray("exec", f"{ON_PATH}; islands stop ~/run")
+    cluster = _launched(ssh_from)
+    if "running" not in cluster.machines("head").values():
+        raise InputError("the head is not running, so the search has ended; `down` fetches it")
+    cluster.write()
+    cluster.ray("exec", f"{ON_PATH}; islands stop ~/run")
 
 
 @commands.command()
@@ -116,11 +124,21 @@ def stop(ssh_from: str | None) -> None:
 def down(ssh_from: str | None, discard: bool) -> None:
     """Fetch the run and check it; only then delete the machines and their disks."""
     cluster = _launched(ssh_from)
-    if discard:
-        click.confirm("Delete the head's disk, with any run on it?", abort=True)
+    if not _heads(cluster):
+        click.echo("The cluster has no head, so there is no run to fetch.")
+    elif discard:
+        click.confirm(f"Delete the {cluster}, with any run on it?", abort=True)
     elif _fetch(cluster):
         raise InputError("the search is still going; `stop` ends it. Nothing was deleted")
-    cluster.remove()
+    _remove(cluster)
+
+
+def _remove(cluster: Cluster) -> None:
+    try:
+        cluster.remove()
+    except BaseException:
+        click.echo(f"Some of the {cluster} may be left, and billed: run `down`.", err=True)
+        raise
     click.echo("The machines, their disks, the firewall and the role are deleted.")
 
 
@@ -158,28 +176,54 @@ def _state_the_most(cluster: Cluster, limit: float) -> int:
     return total
 
 
+def _candidates() -> list[Cluster]:
+    """The one last launched from here comes first, as the template may have been edited since."""
+    files = [FOLDER / TEMPLATE.name, TEMPLATE]
+    return [Cluster(FOLDER, file) for file in files if file.exists()]
+
+
+def _require_no_machines() -> None:
+    for cluster in _candidates():
+        if cluster.machines():
+            raise InputError(f"the {cluster} exists; `down` fetches its run and ends it")
+    cluster.stack()  # which refuses one that is not ours
+
+
 def _launched(ssh_from: str | None) -> Cluster:
-    if not (cluster := Cluster(RUNS / ".cloud")).file.exists():
-        raise InputError("no cluster was started from this directory")
-    cluster.read(cluster.file)
-    if ssh_from:
-        cluster.admit(ssh_from)
-    return cluster
+    for cluster in _candidates():
+        if cluster.stack() or cluster.machines():
+            if ssh_from and _heads(cluster):
+                cluster.deploy(SshFrom=ssh_from)
+            return cluster
+    raise InputError(f"this AWS account has no {cluster}")
+
+
+def _heads(cluster: Cluster) -> set[str]:
+    """The states of the heads that still have a disk."""
+    return set(cluster.machines("head").values()) - {"shutting-down"}
+
+
+def _is_unfinished(folder: Path) -> bool:
+    result = folder / RESULT
+    return not result.exists() or json.loads(result.read_text())["state"] == "running"
 
 
 def _fetch(cluster: Cluster) -> bool:
     """Raises unless a sound copy arrives. Returns whether the search is still going."""
-    if not (head := cluster.machines("head")):
-        raise InputError("the cluster has no head to fetch from; `down --discard` clears it away")
-    if "stopping" in head.values():
-        cluster.change("stop", head, until="stopped")
-    asleep = "running" not in head.values()
+    if not (states := _heads(cluster)):
+        raise InputError("the cluster has no head to fetch from; `down` clears it away")
+    asleep = "running" not in states
+    cluster.write()
     folder = fresh_directory(RUNS, "cloud")
+    copy = ("rsync-down", "~/run/", f"{folder}/")
     try:
         if asleep:
-            cluster.change("start", head, until="status-ok")
+            cluster.wake()
             cluster.ray("exec", "sudo shutdown -h +60")  # in case this machine goes away
-        cluster.ray("rsync-down", "~/run/", f"{folder}/")
+        cluster.ray(*copy)
+        going = not asleep and _is_unfinished(folder)
+        if not (asleep or going):
+            cluster.ray(*copy)  # it may have ended after its checkpoint was copied
     finally:
         if asleep:
             cluster.park()
@@ -187,11 +231,11 @@ def _fetch(cluster: Cluster) -> bool:
         if damage := load(folder).damage:
             raise InputError(damage)
     except InputError as error:
-        raise InputError(f"{error}. Nothing was deleted; see {folder}/log.txt") from None
-    if not (folder / RESULT).exists():
-        return not asleep
-    going = not asleep and json.loads((folder / RESULT).read_text())["state"] == "running"
-    call(*ISLANDS, "show" if going else "status", folder)
+        raise InputError(
+            f"{error}. Nothing was deleted; see {folder}/log.txt. `down --discard` gives the run up"
+        ) from None
+    if (folder / RESULT).exists():
+        call(*ISLANDS, "show" if going else "status", folder)
     click.echo(f"The run is in {folder}")
     return going
 
@@ -202,4 +246,4 @@ if __name__ == "__main__":
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
     except subprocess.CalledProcessError as error:
-        sys.exit(f"Error: `{shlex.join(error.cmd)}` failed. No run was deleted.")
+        sys.exit(f"Error: `{shlex.join(error.cmd)}` failed")

@@ -38,6 +38,18 @@ def _attached(
 search_argument = click.argument("search", nargs=-1, type=click.UNPROCESSED, callback=_attached)
 
 
+def endings() -> list[signal.Signals]:
+    """The signals that end a script, less one that is ignored, as SIGHUP is under `nohup`."""
+    hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGINT, signal.SIGTERM, *hangup]
+
+
+def exit_on_signals() -> None:
+    """By an exception, so that what was started is cleared away."""
+    for ending in endings():
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
@@ -95,15 +107,11 @@ def head(listen: str | None, port: int) -> Iterator[dict[str, str]]:
 def main(
     duration: str, out: str, listen: str | None, port: int | None, search: tuple[str, ...]
 ) -> None:
-    endings = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under `nohup`
-        endings.append(signal.SIGHUP)
-    for ending in endings:
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    exit_on_signals()
     with head(listen, port or (6379 if listen else free_port())) as env:
         options = ["--time", duration, "--out", out, "--resume"]
         run = subprocess.Popen([*ISLANDS, "run", *(search or CUBIC), *options], env=env)
-        for ending in endings:
+        for ending in endings():
             signal.signal(ending, lambda *_: run.terminate())  # it saves, while Ray still lives
         status = run.wait()
     sys.exit(status if status >= 0 else 128 - status)
