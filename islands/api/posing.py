@@ -18,7 +18,8 @@ from islands.inputs.problem_files import ProblemFile
 from islands.inputs.problems import Source, read_problem
 from islands.inputs.python_files import is_python_file
 from islands.inputs.settings import DEFAULT_RECIPE, read_config, resolve
-from islands.inputs.table import Reading, listed_marks
+from islands.inputs.table import Reading
+from islands.inputs.table.marks import listed_marks
 from islands.inputs.text import read_guess
 from islands_engine.errors import InputError
 from islands_engine.problem import Problem, Spec

@@ -26,25 +26,23 @@ def predict(
     from islands.api.predicting import predict_table
     from islands.inputs.code import recall
     from islands.inputs.table import Reading, read_table
+    from islands.inputs.table.cells import is_quantity
     from islands.outputs.formula import Formula
     from islands.outputs.spreadsheet import csv_blocks
 
     result = read_result(directory)
     functions = recall(result.get("code", {}), code) if code else {}
     formula = Formula.of(result, choose_row(result, size), functions)
-    given = read_table(table, Reading(**reading, keep_text=True))
+    given = read_table(table, Reading(**reading, keep_text=True, every_row=True))
     missing = {} if given.numbers_stand else result.get("missing", {})
-    values = predict_table(formula, given, missing)
-    lost = [column for column in given.columns if column.flaw and not column.is_verbatim]
-    notes = given.notes + [f"Left out {column.heading}: {column.flaw}" for column in lost]
+    values, notes = predict_table(formula, given, missing), list(given.notes)
     if blank := np.count_nonzero(~np.isfinite(values)):
         notes.append(f"Rows where an input is missing or the formula has no value: {blank:,}")
     for note in notes:
         click.echo(printable(note), err=True)
-    kept = [column for column in given.columns if column.is_verbatim or not column.flaw]
-    headings = [c.heading + " (given)" * (c.heading == "prediction") for c in kept]
-    cells = [column.text if column.is_verbatim else column.values for column in kept]
-    sys.stdout.buffer.writelines(csv_blocks([*headings, "prediction"], [*cells, values]))
+    headings, blocks = given.written
+    headings = [heading + " (given)" * (heading == "prediction") for heading in headings]
+    sys.stdout.buffer.writelines(csv_blocks([*headings, "prediction"], blocks, values, is_quantity))
     sys.stdout.flush()
 
 

@@ -4,6 +4,7 @@ import bisect
 from collections.abc import Iterable, Sequence
 
 from islands.inputs.roles import listed, places_by_heading
+from islands.inputs.spellings import spellings
 from islands.inputs.table import Column, Table
 from islands_engine.errors import InputError
 
@@ -15,7 +16,7 @@ def match(table: Table, inputs: Sequence[str], target: str, places: Iterable[int
     """
     headings, places = [*inputs, target], list(places)
     used = places_by_heading(headings)
-    present = places_by_heading(column.heading for column in table.columns)
+    present = places_by_heading(_as_in_run([c.heading for c in table.columns], headings))
     if missing := [headings[place] for place in places if headings[place] not in present]:
         raise InputError(
             f"the table lacks {', '.join(map(repr, missing))}, which the run used;"
@@ -30,5 +31,14 @@ def match(table: Table, inputs: Sequence[str], target: str, places: Iterable[int
             raise InputError(
                 f"the table has {len(alike)} columns named {heading!r}, and the run used {needed}"
             )
-        columns.append(table.columns[alike[bisect.bisect_left(before, place)]])
+        column = table.columns[alike[bisect.bisect_left(before, place)]]
+        columns.append(column._replace(heading=heading))
     return columns
+
+
+def _as_in_run(given: list[str], headings: list[str]) -> list[str]:
+    """The table's headings as the run has them. `t` is `t (s)`, but `t (ms)` is not."""
+    absent = set(headings) - set(given)
+    meant = {name: headings[place] for name, place in spellings(headings).items()}
+    meant |= {given[place]: name for name, place in spellings(given).items() if name in absent}
+    return [meant[n] if n not in headings and meant.get(n) in absent else n for n in given]

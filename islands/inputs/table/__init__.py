@@ -3,15 +3,5 @@
 from islands.inputs.table.arrays import from_mapping
 from islands.inputs.table.columns import Column, Reading, Table
 from islands.inputs.table.files import STANDARD_INPUT, read_table
-from islands.inputs.table.marks import Marks, listed_marks
 
-__all__ = [
-    "STANDARD_INPUT",
-    "Column",
-    "Marks",
-    "Reading",
-    "Table",
-    "from_mapping",
-    "listed_marks",
-    "read_table",
-]
+__all__ = ["STANDARD_INPUT", "Column", "Reading", "Table", "from_mapping", "read_table"]

@@ -1,5 +1,7 @@
 """Columns with only spaces between them. Where cells are empty or hold spaces, position decides."""
 
+import bisect
+import itertools
 import re
 from collections import Counter
 
@@ -34,20 +36,12 @@ def spans_of(lines: list[str]) -> list[Span]:
 
 
 def _by_position(line: str, spans: list[Span]) -> list[list[str]]:
-    """Each word goes to the column that it overlaps most, or is nearest to."""
+    """Each word goes to the column that its middle is nearest to."""
+    borders = [left[1] + right[0] for left, right in itertools.pairwise(spans)]
     groups: list[list[str]] = [[] for _ in spans]
-    place = 0
     for word in _WORD.finditer(line.expandtabs()):
-        while place + 1 < len(spans) and _overlap(word, spans[place + 1]) > _overlap(
-            word, spans[place]
-        ):
-            place += 1
-        groups[place].append(word[0].strip('"'))
+        groups[bisect.bisect_left(borders, sum(word.span()))].append(word[0].strip('"'))
     return groups
-
-
-def _overlap(word: re.Match[str], span: Span) -> int:
-    return min(word.end(), span[1]) - max(word.start(), span[0])
 
 
 def header_words(line: str, width: int, spans: list[Span]) -> list[Cell]:
@@ -64,19 +58,13 @@ def header_words(line: str, width: int, spans: list[Span]) -> list[Cell]:
     return []
 
 
-def fit_rows(
-    rows: list[Row], lines: dict[int, str], spans: list[Span], layout: Layout
-) -> tuple[list[Row], int]:
-    """The rows with each cell under its heading, and the count of those left blank instead."""
-    width, fitted, uneven = len(layout.headings), [], 0
-    for row in rows:
-        cells = row.cells
-        is_case = row.line >= layout.first_line and not row.comment and any(map(is_number, cells))
-        shifted = len(cells) > width and any(is_text(cells[i]) for i in layout.places if i < width)
-        if is_case and (len(cells) < width or shifted):
-            if len(spans) >= width:
-                cells = [" ".join(group) for group in _by_position(lines[row.line], spans)]
-            elif len(cells) <= layout.places[-1]:
-                cells, uneven = [np.nan] * width, uneven + 1
-        fitted.append(row._replace(cells=cells))
-    return fitted, uneven
+def fitted(row: Row, spans: list[Span], layout: Layout) -> Row:
+    """The row with each cell under its heading. An empty one must not shift the others."""
+    cells, width = row.cells, len(layout.headings)
+    if row.comment:
+        return row._replace(cells=[row.text.strip()])
+    if len(cells) == width or (len(cells) > width and not any(map(is_text, row.at(layout.places)))):
+        return row
+    if len(spans) >= width and any(map(is_number, cells)):
+        return row._replace(cells=[" ".join(group) for group in _by_position(row.text, spans)])
+    return row._replace(shifted=len(cells) <= layout.places[-1])

@@ -5,14 +5,7 @@ from typing import IO, Any
 import numpy as np
 
 from islands.inputs.table.cells import decimal_marks
-from islands.inputs.table.columns import (
-    Column,
-    Gatherer,
-    Reading,
-    Table,
-    default_heading,
-    without_marks,
-)
+from islands.inputs.table.columns import Column, Gatherer, Reading, Table, default_heading
 from islands.inputs.table.marks import Missing
 from islands_engine.errors import InputError
 
@@ -23,7 +16,9 @@ def from_mapping(table: Any, reading: Reading | None = None) -> Table:
     columns = [_column(str(name), cells, reading, notes) for name, cells in table.items()]
     if len({len(cells) for _, cells in table.items()}) > 1:
         raise InputError("the columns differ in length")
-    return without_marks(columns, notes, Missing.of(reading.missing))
+    given = [[np.asarray(cells) for _, cells in table.items()]] if reading.every_row else []
+    written = [column.heading for column in columns], given
+    return Table(columns, notes, Missing.of(reading.missing).numbers_stand, written)
 
 
 def _column(heading: str, cells: Any, reading: Reading, notes: list[str]) -> Column:
@@ -31,11 +26,11 @@ def _column(heading: str, cells: Any, reading: Reading, notes: list[str]) -> Col
     if values.ndim != 1:
         raise InputError(f"column {heading!r} must be one value per row")
     if values.dtype.kind in "biuf":
-        numbers = values.astype(float, copy=False)
+        numbers = Missing.of(reading.missing).masked(values.astype(float, copy=False))
         masked = np.ma.is_masked(cells)
         return Column(heading, np.where(cells.mask, np.nan, numbers) if masked else numbers)
     texts = [str(float(cell) if isinstance(cell, bool) else cell) for cell in values]
-    gatherer = Gatherer(heading, decimal_marks([texts], reading.decimal)[0], reading)
+    gatherer = Gatherer(reading, heading, *decimal_marks([texts], reading.decimal))
     gatherer.add(texts, range(1, len(texts) + 1), "row")
     return gatherer.finish(notes)
 

@@ -1,8 +1,9 @@
-"""What one cell holds: a number, a mark for a missing value, or text."""
+"""What one cell holds: a number, perhaps with a unit, a mark for a missing value, or text."""
 
 import functools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -12,9 +13,10 @@ POINT, COMMA, UNKNOWN, MIXED = "point", "comma", "unknown", "mixed"
 _MARKS = {".": POINT, ",": COMMA}
 _REMEMBERED = 1 << 14  # cells; those at the top of a file are looked at several times
 
+SHEET_ERROR = r"#(?i:n/a|nv|div/0!|null!|num!|ref!|value!|wert!|name\?)"
 _MISSING = re.compile(
     r"(?i)[-–—*?._/]*|[-+]?nan|n\.?[/ ]?[ad]\.?|<na>|nat|null|none|nil|missing|-?1\.#\w+"
-    r"|#(?:n/a|nv|div/0!|null!|num!|ref!|value!|wert!|name\?|#+)"
+    rf"|##+|{SHEET_ERROR}"
 )
 _PLAIN = re.compile(r"(?i)[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -29,12 +31,29 @@ _SPELT = re.compile(
     """
 )
 _TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009．，－", "--   .,-")
+_UNIT = (
+    r"(?:[TGMkhcmµμunpf]?(?:m|g|s|A|K|V|W|J|N|Pa|Hz|F|H|C|S|Ω|[oO]hm|mol|M|[lL]|eV|bar|rad|Wh|Ah)"
+    r"|°[CF]?|deg[CF]?|%|-|1|(?:sec|min|hr|hour|day|yr|year|count|unit|met(?:er|re))s?"
+    r"|[sS]econds?|[vV]olts?|h|rpm|psi|atm|dBm?|pp[mb]|ft|in|lbs?"
+    r"|a\.u\.|arb\.?|USD|EUR|[$€£])(?:\^?-?\d|[²³])?"
+)
+UNITS = re.compile(rf"[(\[].*[)\]]|{_UNIT}(?:[/*·. ]{_UNIT})*")
+_MEASURE = re.compile(r"[-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?\s?((?:°|[^\W\d_]).{0,20})")
 
 
 class Row(NamedTuple):
     line: int
     cells: list[Cell]
     comment: bool = False
+    text: str = ""  # the line as it stands in a text file
+    shifted: bool = False  # whether it is in doubt which column each cell belongs to
+
+    def at(self, places: Iterable[int]) -> list[Cell]:
+        return [self.cells[place] if place < len(self.cells) else "" for place in places]
+
+
+def as_text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
 
 
 def is_missing(cell: Cell) -> bool:
@@ -71,10 +90,6 @@ def read_number(cell: Cell, decimal: str) -> float | None:
     return -size if negative else size
 
 
-def has_footnote(cell: Cell) -> bool:
-    return isinstance(cell, str) and cell[-1] in "*#†‡"
-
-
 @functools.lru_cache(_REMEMBERED)
 def _spelling(cell: str) -> re.Match[str] | None:
     parts = _SPELT.fullmatch(cell if cell.isascii() else cell.translate(_TYPOGRAPHY))
@@ -105,12 +120,28 @@ def decimal_marks(columns: Sequence[Sequence[Cell]], chosen: str | None) -> list
     """Each column's decimal mark: the user's, else its own cells', else the other columns'."""
     if chosen:
         return [chosen] * len(columns)
-    numeric = [2 * sum(map(is_text, cells)) < len(cells) for cells in columns]
-    own = [
-        _evidence(cells) if used else set() for cells, used in zip(columns, numeric, strict=True)
-    ]
+    own = [_evidence(c) if 2 * sum(map(is_text, c)) < len(c) else set() for c in columns]
     everywhere = set().union(*own)
-    return [
-        MIXED if len(marks) > 1 else next(iter(marks), UNKNOWN)
-        for marks in (marks or everywhere for marks in own)
-    ]
+    found = (marks or everywhere or {UNKNOWN} for marks in own)
+    return [MIXED if len(marks) > 1 else min(marks) for marks in found]
+
+
+def shared_unit(cells: Sequence[Cell]) -> str:
+    """The unit that follows the number in most of a column's cells, if there is one."""
+    filled = [cell for cell in cells if not is_missing(cell)]
+    counts = Counter(found[1] for cell in filled if (found := _MEASURE.fullmatch(str(cell))))
+    common = [unit for unit, count in counts.items() if 2 * count > len(filled)]
+    return next(filter(UNITS.fullmatch, common), "")
+
+
+def without_unit(cells: Sequence[Cell], unit: str) -> Sequence[Cell]:
+    """A cell with another unit stays as it is, and so is no number."""
+    if not unit:
+        return cells
+    bare = [str(cell).removesuffix(unit).rstrip() for cell in cells]
+    return [short if is_number(short) else cell for short, cell in zip(bare, cells, strict=True)]
+
+
+def is_quantity(cell: Cell) -> bool:
+    """Whether it is a number, with or without a unit."""
+    return is_number(cell) or is_number(without_unit([cell], shared_unit([cell]))[0])

@@ -1,60 +1,67 @@
-"""Tables in text files. `csv` splits any lines; long, regular stretches go to pandas."""
+"""Tables in text files: from bytes to lines, and from lines to cells."""
 
 import codecs
 import csv
 import io
 import itertools
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import chardet
 
-from islands.inputs.table.aligned import ALIGNED, fit_rows, header_words, spans_of, words
-from islands.inputs.table.cells import COMMA, Cell, Row, is_missing, is_number
-from islands.inputs.table.columns import Body, Reading, Table
-from islands.inputs.table.layout import HEAD_LINES, find_layout
+from islands.inputs.table.aligned import ALIGNED, fitted, header_words, spans_of, words
+from islands.inputs.table.body import Body
+from islands.inputs.table.cells import COMMA, SHEET_ERROR, Cell, Row, is_number
+from islands.inputs.table.columns import Reading, Table
+from islands.inputs.table.layout import HEAD_LINES, Layout, find_layout
 from islands.inputs.table.marks import Missing
-from islands.inputs.table.regular import add_block, add_file
+from islands.inputs.table.regular import add_regular
 from islands_engine.errors import InputError
 
 LONGEST_LINE = 1 << 20  # characters
-_BLOCK = 1 << 21  # characters
+_BLOCK = 1 << 19  # characters
 _LONG = 1 << 17  # characters, for which pandas is worth importing
 _LONGEST_HEAD, _FEWEST_HEAD_LINES = 1 << 19, 20
 _DETECTED_BYTES = 1 << 16
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 cp932".split()
 _SEPARATORS = "\t;|,"
 _NUMBERS = re.compile(rb"[-+\d.,;|\s]{12,}")
-_COMMENT = re.compile(r"\s*(?:[#%]+|//)\s*")
+_UTF_16 = re.compile(rb"\d\0[^\0]\0")
+_COMMENT = rf"[^\S\n]*(?!{SHEET_ERROR}{{label}})(?:[#%]+|//)"
+_LABEL = r"^\s*\w+:\s"
+_LEAD = r"(?i)^\s*(?:[#%]+|//)(?:\s*(?:columns?|fields?|data)\s*:)?"  # of a comment
+_DESCRIPTION = re.compile(r"""(?:\w+=)?"[^"\t;|,]*" +(?=[^\W\d])""")
 
 
 def read_delimited(file: IO[bytes], reading: Reading) -> Table:
     text = _decoded(file, reading.encoding)
     head = _whole_rows(text, _head(text))
     splitter = Splitter(head, reading)
-    rows = splitter.rows(head, 1)
-    body = Body(find_layout(rows, splitter.headings), rows, reading)
+    rows = Missing.of(reading.missing).cleared(splitter.rows(head, 1))
+    body = Body(layout := find_layout(rows, splitter.headings), rows, reading)
     if not (reading.encoding or head.isascii() or text.encoding.startswith("utf")):
         body.notes.append(f"Reading the text as {text.encoding}; --encoding chooses another")
-    block = _whole_rows(text, text.read(_LONG))
-    first = next(row for row in rows if row.line == body.layout.first_line)
-    if len(block) >= _LONG and add_file(file.name, first, splitter.separator, body):
+    blocks: Iterable[tuple[int, str]] = _blocks(head, text)
+    dialect = body, splitter.separator, splitter.comment
+    first = next(row for row in rows if row.line == layout.first_line)
+    if reading.every_row:
+        blocks = list(blocks)
+    elif os.path.getsize(file.name) > len(head) + _LONG and add_regular(*dialect, file.name, first):
         return body.finish()
-    body.add_rows(splitter.fitted(rows, body))
-    line = 1 + head.count("\n")
-    while block:
-        if len(block) < _LONG or not add_block(block, line, splitter.separator, body):
-            body.add_rows(splitter.fitted(splitter.rows(block, line), body))
-        line, block = line + block.count("\n"), _whole_rows(text, text.read(_BLOCK))
-    if splitter.uneven:
-        body.notes.append(f"Rows with too few cells to tell which is missing: {splitter.uneven:,}")
-    return body.finish()
+    for line, block in blocks:
+        is_long = line > 1 and len(block) >= _LONG
+        if not (is_long and add_regular(*dialect, block.encode(), Row(line, []))):
+            body.add_rows(splitter.rows(block, line, layout))
+    return body.finish(splitter.rows(block, line, layout) for line, block in blocks)
 
 
 def _decoded(file: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
     start = file.read(_DETECTED_BYTES)
     words_only = _NUMBERS.sub(b"\n", start)  # or they would drown what the headings tell
+    if not _UTF_16.search(start):
+        words_only = words_only.replace(b"\0", b"")
     encoding = encoding or chardet.detect(words_only, include_encodings=_ENCODINGS)["encoding"]
     if not encoding and b"\0" in start:
         raise InputError("it is not text, a workbook, a NumPy array or Parquet")
@@ -83,99 +90,91 @@ def _head(text: IO[str]) -> str:
     return "".join(lines)
 
 
+def _blocks(block: str, rest: IO[str]) -> Iterator[tuple[int, str]]:
+    """The whole text, with the number of each block's first line."""
+    line = 1
+    while block:
+        yield line, block
+        line, block = line + block.count("\n"), _whole_rows(rest, rest.read(_BLOCK))
+
+
 def _whole_rows(text: IO[str], block: str) -> str:
-    """The block, carried on to the end of its line and of any quoted cell."""
+    """The block, carried on to the end of its line and of any quoted cell, less stray NULs."""
     parts = [block, "" if block.endswith("\n") else next(_lines(text), "")]
     if any('"' in part for part in parts) and sum(part.count('"') for part in parts) % 2:
         for line in itertools.islice(_lines(text), HEAD_LINES):
             parts.append(line)
             if line.count('"') % 2:
                 break
-    return "".join(parts)
+    return "".join(parts).replace("\0", "")
 
 
 class Splitter:
-    """Turns lines into cells, with the separator that suits a file's first lines."""
+    """Turns lines into cells, with the separator and comment marks that suit a file's head."""
 
     def __init__(self, head: str, reading: Reading) -> None:
-        cases = [line for line in head.split("\n") if re.search(r"\d", line) and not _comment(line)]
+        lines = [line for line in head.split("\n") if re.search(r"\d", line)]
+        self.comment = _comment_mark(lines)
+        cases = [line for line in lines if not self.comment.match(line)]
         self.separator = _separator(cases[:: len(cases) // 100 + 1], reading)
         self.spans = spans_of(cases) if self.separator == ALIGNED else []
-        self.lines: dict[int, str] = {}  # of the latest block, less their comment marks
-        self.uneven, self.missing = 0, Missing.of(reading.missing)
 
-    def rows(self, block: str, first: int) -> list[Row]:
-        lines = block.split("\n")
-        marks = {at: mark for at, line in enumerate(lines) if (mark := _comment(line))}
-        self.lines = dict(enumerate(lines, first))
-        comments = []
-        for at, mark in marks.items():
-            remark = self.lines[first + at] = " " * mark.end() + lines[at][mark.end() :]
-            comments.append(Row(first + at, _split(remark, self.separator), comment=True))
-            lines[at] = ""
-        if self.separator == ALIGNED:
-            rows = [Row(line, words(text)) for line, text in enumerate(lines, first)]
-        else:
-            rows = _delimited_rows(lines, first, self.separator)
-        rows = [row._replace(cells=list(self.missing.blanked(row.cells))) for row in rows]
-        return sorted(comments + rows, key=lambda row: row.line)
-
-    def fitted(self, rows: list[Row], body: Body) -> list[Row]:
-        """With only spaces between cells, an empty one must not shift the others."""
-        if self.separator != ALIGNED:
-            return rows
-        fitted, uneven = fit_rows(rows, self.lines, self.spans, body.layout)
-        self.uneven += uneven
-        return fitted
+    def rows(self, block: str, first: int, layout: Layout | None = None) -> list[Row]:
+        rows, lines = [], enumerate(block.removesuffix("\n").split("\n") if block else [], first)
+        following = (text for _, text in lines)
+        for line, text in lines:
+            comment = bool(self.comment.match(text))
+            cells = _split(text, self.separator, () if comment else following)
+            if '"' in text and any(_swallows_rows(str(cell), self.separator) for cell in cells):
+                raise InputError(f"a quote that opens on line {line} is not closed there")
+            rows.append(Row(line, cells, comment, text))
+        if layout and self.separator == ALIGNED:
+            return [fitted(row, self.spans, layout) for row in rows]
+        return rows
 
     def headings(self, row: Row, width: int) -> list[Cell]:
         """A header, above all one in a comment, is not always separated like its table."""
-        named = [cell for cell in row.cells if cell != ""]
-        line, below = self.lines[row.line], self.lines.get(row.line + 1, "")
-        if line[:1] == below[:1] == '"' and len(row.cells) == width - 1 > 1:
-            if self.separator == ALIGNED or below.startswith('"1"'):
-                return ["", *row.cells]  # R quotes its row names, and leaves out their heading
         if self.separator != ALIGNED and not row.comment:
-            return named if len(row.cells) > len(named) == width else row.cells
-        if self.separator != ALIGNED and self.separator in below and self.separator not in line:
-            if not any(map(is_number, _split(below, self.separator))):
-                return []  # a remark above the real header
-        if row.comment:
-            line = re.sub(r"(?i)^\s*(columns?|fields?)\s*:", lambda m: " " * len(m[0]), line)
+            bare = _DESCRIPTION.sub("", row.text)  # `"Distance" s / m` is known by its symbol
+            cells = row.cells if bare == row.text else _split(bare, self.separator)
+            named = [cell for cell in cells if cell != ""]
+            return named if len(named) == width else cells
+        line = row.text
+        if row.comment or len(words(line)) > width:
+            line = re.sub(_LEAD if row.comment else _LABEL, lambda lead: " " * len(lead[0]), line)
         for separator in [self.separator] * (self.separator != ALIGNED) + [*_SEPARATORS]:
             if len(cells := _split(line, separator)) == width:
                 return cells
         return header_words(line, width, self.spans)
 
 
-def _comment(line: str) -> re.Match[str] | None:
-    """A spreadsheet's `#N/A` starts no comment."""
-    mark = _COMMENT.match(line)
-    first = re.split(r"[\s;|,]", line.lstrip(), maxsplit=1)[0] if mark else ""
-    return None if first.strip("#/") and is_missing(first) else mark
+def _comment_mark(lines: list[str]) -> re.Pattern[str]:
+    """`#2` is a label unless the first column has numbers; so is `#a`, if no row is without one."""
+    mark = re.compile(_COMMENT.format(label=""))
+    rows = [re.split(r"[\s;|,]+", line.strip()) for line in lines if not mark.match(line)]
+    if not (rows := [cells for cells in rows if any(is_number(cell.strip('"')) for cell in cells)]):
+        return re.compile(_COMMENT.format(label=r"|#\w"))
+    numeric = 2 * sum(is_number(cells[0].strip('"')) for cells in rows) >= len(rows)
+    return mark if numeric else re.compile(_COMMENT.format(label=r"|#\d+[\s;|,]"))
 
 
-def _split(line: str, separator: str) -> list[Cell]:
-    return words(line) if separator == ALIGNED else _delimited_rows([line], 0, separator)[0].cells
-
-
-def _delimited_rows(lines: list[str], first: int, separator: str) -> list[Row]:
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    rows, start = [], first
+def _split(line: str, separator: str, following: Iterable[str] = ()) -> list[Cell]:
+    """A quoted cell may carry on into the following lines."""
+    if separator == ALIGNED:
+        return words(line)
+    if '"' not in line:
+        return [*map(str.strip, line.split(separator))]
+    lines = (f"{each}\n" for each in itertools.chain([line], following))
     try:
-        for cells in reader:
-            if any(cell.count("\n") > 1 and _swallows_rows(cell, separator) for cell in cells):
-                raise InputError(f"a quote that opens on line {start} is not closed there")
-            rows.append(Row(start, [cell.strip() for cell in cells]))
-            start = first + reader.line_num
+        cells = next(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
-        raise InputError(f"line {start} cannot be split into cells: {error}") from None
-    return rows
+        raise InputError(f"the line {line[:40]!r} cannot be split into cells: {error}") from None
+    return [*map(str.strip, cells)]
 
 
 def _swallows_rows(cell: str, separator: str) -> bool:
     lines = [line.split(separator) for line in cell.split("\n")[1:]]
-    return any(len(cells) > 1 and sum(map(is_number, cells)) > 1 for cells in lines)
+    return len(lines) > 1 and any(sum(map(is_number, cells)) > 1 for cells in lines)
 
 
 def _separator(lines: list[str], reading: Reading) -> str:

@@ -5,67 +5,68 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from islands.inputs.table.cells import Cell, Row, is_missing, is_number, is_text
-from islands.inputs.table.suffixes import UNITS
+from islands.inputs.table.cells import UNITS, Cell, Row, as_text, is_missing, is_number, is_text
 from islands_engine.errors import InputError
 
 HEAD_LINES = 1000
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 class Layout(NamedTuple):
     headings: list[str]  # one for each place in a row; empty where there is none
+    header_line: int  # or the line before the numbers, if nothing heads them
     first_line: int  # of the numbers
     places: list[int]  # of the numbers in a typical row
     notes: list[str]
 
 
-class Tally:
-    """Counts rows, and remembers the first for a message."""
+class Tally(Counter[str]):
+    """Counts rows by a sentence about them, and names the first of each."""
 
     def __init__(self) -> None:
-        self.count, self.first = 0, ""
+        self.first: dict[str, str] = {}
 
-    def add(self, row: Row) -> None:
-        if not self.count:
+    def add(self, sentence: str, row: Row) -> None:
+        if sentence not in self:
             start = " ".join(str(cell) for cell in row.cells if cell != "")[:40]
-            self.first = f"line {row.line} ({start!r})"
-        self.count += 1
+            self.first[sentence] = f"line {row.line} ({start!r})"
+        self[sentence] += 1
 
-    def __str__(self) -> str:
-        return self.first + f" and {self.count - 1:,} more" * (self.count > 1)
-
-
-def _as_it_is(header: Row, width: int) -> list[Cell]:
-    return header.cells
+    def notes(self) -> list[str]:
+        return [s.format(self.first[s] + f" and {n - 1:,} more" * (n > 1)) for s, n in self.items()]
 
 
 def find_layout(
-    rows: list[Row], split_header: Callable[[Row, int], list[Cell]] = _as_it_is
+    rows: list[Row], split_header: Callable[[Row, int], list[Cell]] = lambda row, _: row.cells
 ) -> Layout:
     """`split_header` gives a row's headings for so many columns, or none if it is only a title."""
     rows = [row for row in rows if any(cell != "" for cell in row.cells)]
     plain = [row for row in rows if not row.comment]
     places = _numeric_places(plain)
-    start = _first_case(plain, places)
+    start = _first_full_case(plain, places)
     cases = [row for row in plain[start:] if _numbers(row, places)]
     width = Counter(len(row.cells) for row in cases).most_common(1)[0][0]
     above = [row for row in rows if row.line < plain[start].line]
-    header, headings = _choose_header(
-        above, places, lambda row: _line_up(split_header(row, width), cases, width)
+    header = _choose_header(
+        above, cases, places, lambda row: _lined_up(row, split_header(row, width), cases, width)
     )
-    skipped = Tally()
-    for row in above:
-        if row is not header and not row.comment:
-            skipped.add(row)
-    notes = [f"Passed over {skipped}, above the numbers"] * bool(skipped.count)
-    notes += ["No row names the columns, so they are x1, x2 and so on"] * (header is None)
-    names = [" ".join((f"{h:g}" if isinstance(h, float) else h).split()) for h in headings]
-    return Layout(names or [""] * width, plain[start].line, places, notes)
+    while start and _is_partial_case(plain[start - 1], header, places, width):
+        start -= 1
+    first, skipped = plain[start].line, Tally()
+    for row in plain[:start]:
+        if not header or row.line != header.line:
+            skipped.add("Passed over {}, above the numbers", row)
+    notes = skipped.notes()
+    if not header:
+        notes.append("No row names the columns, so they are x1, x2 and so on")
+        return Layout([""] * width, first - 1, first, places, notes)
+    names = [" ".join(as_text(heading).split()) for heading in header.cells]
+    return Layout(names, header.line, first, places, notes)
 
 
 def _numeric_places(rows: list[Row]) -> list[int]:
     """Where the commonest kind of row has numbers. One number may be a note, as in `Rate,50`."""
-    kinds = Counter(tuple(i for i, c in enumerate(row.cells) if is_number(c)) for row in rows)
+    kinds = Counter(map(_numeric, rows))
     del kinds[()]
     if not kinds:
         raise InputError(f"found no rows of numbers in its first {HEAD_LINES:,} lines")
@@ -73,103 +74,25 @@ def _numeric_places(rows: list[Row]) -> list[int]:
     return list(max(table_like or kinds, key=lambda kind: len(kind) * kinds[kind]))
 
 
-def _at(row: Row, places: list[int]) -> list[Cell]:
-    return [row.cells[place] if place < len(row.cells) else "" for place in places]
+def _numeric(row: Row) -> tuple[int, ...]:
+    return tuple(place for place, cell in enumerate(row.cells) if is_number(cell))
 
 
 def _numbers(row: Row, places: list[int]) -> int:
-    return sum(map(is_number, _at(row, places)))
+    return sum(map(is_number, row.at(places)))
+
+
+def _words(row: Row, places: list[int]) -> int:
+    """How many different ones stand where the numbers belong."""
+    return len(set(filter(is_text, row.at(places))))
 
 
 def _is_heading(row: Row, places: list[int]) -> bool:
-    cells = _at(row, places)
-    return not _numbers(row, places) and len(set(filter(is_text, cells))) >= min(2, len(places))
+    return not _numbers(row, places) and _words(row, places) >= min(2, len(places))
 
 
-def names_columns(row: Row, layout: Layout) -> bool:
-    named = set(filter(is_text, _at(row, layout.places)))
-    return len(named) == len(layout.places) > 1 and not _is_units(row)
-
-
-def _first_case(rows: list[Row], places: list[int]) -> int:
-    """The index of the table's first row of numbers, complete or not."""
-    full = [index for index, row in enumerate(rows) if _numbers(row, places) == len(places)]
-    headings = [index for index, row in enumerate(rows) if _is_heading(row, places)]
-    start = full[0]
-    # A few notes such as `Range,0,10` may look like cases, but a real header comes after them.
-    if headings and start < headings[0] and 2 * sum(i < headings[0] for i in full) < len(full):
-        if all(any(map(is_text, row.cells)) for row in rows[: headings[0]]) or _is_apart(
-            rows, headings[0]
-        ):
-            start = next(index for index in full if index > headings[0])
-    if start <= 1 and _counts_columns(rows):
-        return 1
-    if len(full) > 1 and not any(index < start for index in headings):
-        if [index for index in full if _are_years(rows[index], places)] == [start]:
-            return start + 1
-    under = max((index for index in headings if index < start), default=None)
-    while start and _is_partial_case(rows[start - 1], rows[start], places, under is not None):
-        start -= 1
-    return start
-
-
-def _are_years(row: Row, places: list[int]) -> bool:
-    cells = [str(cell).removesuffix(".0") for cell in _at(row, places)]
-    return len(set(cells)) == len(cells) > 1 and all(re.fullmatch(r"(19|20)\d\d", c) for c in cells)
-
-
-def _is_apart(rows: list[Row], index: int) -> bool:
-    return rows[index].line > rows[index - 1].line + 1
-
-
-def _counts_columns(rows: list[Row]) -> bool:
-    """Whether the first row is the 0, 1, 2 with which pandas heads unnamed columns."""
-    first = [cell for cell in rows[0].cells if cell != ""]
-    later = [cell for row in rows[1:] for cell in row.cells[-len(first) :]]
-    counts = len(first) > 1 and first == [str(place) for place in range(len(first))]
-    return counts and bool(later) and not any(str(cell).lstrip("-").isdigit() for cell in later)
-
-
-def _is_partial_case(row: Row, below: Row, places: list[int], under_header: bool) -> bool:
-    """Without a header above it, a row of words and numbers is one: `nm,400,500`."""
-    cells = _at(row, places)
-    if any(map(is_text, cells)):
-        return under_header and _numbers(row, places) > 0 and not _is_units(row)
-    if not _numbers(row, places):
-        return under_header and not all(map(is_missing, row.cells))
-    return under_header or len(row.cells) >= len(below.cells)
-
-
-def _choose_header(
-    above: list[Row], places: list[int], headings_in: Callable[[Row], list[Cell]]
-) -> tuple[Row | None, list[Cell]]:
-    """The row nearest the numbers that names them, and not their units or kinds."""
-    chosen: tuple[Row | None, list[Cell]] = None, []
-    for row in reversed(above):
-        if not any(re.search(r"\w", str(cell)) for cell in row.cells):
-            continue  # a rule, or marks for missing values
-        if row.comment and chosen[0] and not chosen[0].comment and not _is_units(chosen[0]):
-            break
-        headings = headings_in(row)
-        named = [cell for cell in _at(Row(0, headings), places) if cell != ""]
-        if chosen[0] and len(set(named)) < len(places):
-            break
-        if headings and _could_head(row, headings, places):
-            chosen = row, headings
-            if not (_is_units(Row(0, headings)) or len(set(named)) < len(places)):
-                break
-        elif row.comment and any(not each.comment for each in above):
-            continue
-        elif not (row.comment or _is_units(row)):
-            break
-    return chosen
-
-
-def _could_head(row: Row, headings: list[Cell], places: list[int]) -> bool:
-    """A title fills only the first cell, and a comment with numbers is a disabled case."""
-    cells = _at(Row(row.line, headings), places)
-    named = any(cell != "" for cell in cells[1:] or cells)
-    return named and not (row.comment and any(map(is_number, cells)))
+def names_columns(row: Row, places: list[int]) -> bool:
+    return _words(row, places) == len(places) > 1 and not _is_units(row)
 
 
 def _is_units(row: Row) -> bool:
@@ -177,16 +100,92 @@ def _is_units(row: Row) -> bool:
     return 2 * sum(bool(UNITS.fullmatch(cell)) for cell in cells) > len(cells)
 
 
-def _line_up(headings: list[Cell], cases: list[Row], width: int) -> list[Cell]:
-    """R leaves out the heading of its row names."""
-    if len(headings) == width - 1 and cases[0].cells[-1] != "":
-        labels = [row.cells[0] for row in cases]
-        counted = labels == [str(n + 1) for n in range(len(labels))]
-        if width > 2 and (counted or all(map(is_text, labels))):
-            if is_text(cases[0].cells[-1]):
-                raise InputError(
-                    f"there are {width - 1} headings for {width} columns, and either the first"
-                    " or the last may be the one without; give it a heading"
-                )
-            return ["", *headings]
-    return headings
+def _first_full_case(rows: list[Row], places: list[int]) -> int:
+    """The index of the table's first row that has all its numbers."""
+    full = [index for index, row in enumerate(rows) if _numbers(row, places) == len(places)]
+    heading = next((i for i, row in enumerate(rows) if _is_heading(row, places)), len(rows))
+    # A few notes such as `Range,0,10` may look like cases, but a real header comes after them.
+    if 2 * len(below := [index for index in full if index > heading]) > len(full):
+        is_apart = rows[heading].line > rows[heading - 1].line + 1
+        if is_apart or all(any(map(is_text, row.cells)) for row in rows[:heading]):
+            return below[0]
+    is_header = len(full) > 1 and full[0] < heading and _are_labels(rows[full[0] :], places)
+    return full[is_header]
+
+
+def _are_labels(rows: list[Row], places: list[int]) -> bool:
+    """Whether the first row's numbers, unlike those below, are years or pandas' 0, 1, 2."""
+    first = [cell for cell in rows[0].cells if cell != ""]
+    if len(first) > 1 and first == [str(place) for place in range(len(first))]:
+        below = (cell for row in rows[1:] for cell in row.cells[-len(first) :])
+        return not any(str(cell).lstrip("-").isdigit() for cell in below)
+    years = ({*filter(_YEAR.fullmatch, map(as_text, row.at(places)))} for row in rows)
+    return len(next(years)) == len(places) > 1 and len(places) not in map(len, years)
+
+
+def _choose_header(
+    above: list[Row], cases: list[Row], places: list[int], headings_in: Callable[[Row], list[Cell]]
+) -> Row | None:
+    """The nearest row that has only names, and one for each column; failing that, the next best.
+
+    A row of units, kinds or settings, or one such as `nm,400,500`, gives way to a header above it.
+    """
+    chosen: Row | None = None
+    for row in (row for row in reversed(above) if re.search(r"\w", str(row.cells))):  # not a rule
+        if row.comment and chosen:
+            if len(row.cells) < len(chosen.cells) or not (chosen.comment or _is_units(chosen)):
+                break
+        header = row._replace(cells=headings_in(row))
+        if not row.comment and _are_labels([header, *cases], places):
+            return header
+        if _could_head(header, places) and (not chosen or _outranks(header, chosen, places)):
+            chosen = header
+            if _is_whole(header, places) and not (_is_units(header) or _numeric(header)):
+                break
+        elif chosen and not _numeric(chosen):
+            break
+        elif _words(row, places) and not (row.comment or _is_units(row) or _numbers(row, places)):
+            break  # a title
+    return chosen
+
+
+def _is_whole(row: Row, places: list[int]) -> bool:
+    return len(set(row.at(places)) - {""}) == len(places)
+
+
+def _outranks(upper: Row, lower: Row, places: list[int]) -> bool:
+    if _numbers(lower, places):
+        return _is_heading(upper, places) and upper.at(places)[-1] != ""
+    return _is_whole(upper, places) and all(map(is_text, upper.at(_numeric(lower))))
+
+
+def _could_head(row: Row, places: list[int]) -> bool:
+    """A title fills only the first cell, and numbers with no word are a case with a gap."""
+    if _numbers(row, places):
+        return not row.comment and _words(row, places) > 0
+    return any(cell != "" for cell in row.at(places[1:] or places))
+
+
+def _is_partial_case(row: Row, header: Row | None, places: list[int], width: int) -> bool:
+    if not header:
+        return _numbers(row, places) > 0 and not _words(row, places) and len(row.cells) >= width
+    if row.line <= header.line or (_is_units(row) and _words(row, places)):
+        return False
+    return _numbers(row, places) > 0 or not (_words(row, places) or all(map(is_missing, row.cells)))
+
+
+def _lined_up(header: Row, headings: list[Cell], cases: list[Row], width: int) -> list[Cell]:
+    """R leaves out the heading of its row names. It quotes them, but not the numbers."""
+    first, labels = cases[0], [row.cells[0] for row in cases]
+    if len(headings) != width - 1 or width < 3 or first.cells[-1] == "":
+        return headings
+    if header.text[:1] == first.text[:1] == '"' and first.text.count('"') < 2 * width:
+        return ["", *headings]
+    if labels != [str(n + 1) for n in range(len(labels))] and not all(map(is_text, labels)):
+        return headings
+    if is_text(first.cells[-1]):
+        raise InputError(
+            f"there are {width - 1} headings for {width} columns, and either the first"
+            " or the last may be the one without; give it a heading"
+        )
+    return ["", *headings]

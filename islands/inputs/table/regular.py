@@ -1,94 +1,73 @@
-"""The quick way through a long table: pandas reads a stretch in which each line is a plain case."""
+"""A short cut through a long table: pandas reads a stretch in which each line is a plain case.
+
+It interprets nothing. On any cell that a rule of `Body` might bear on, it declines the stretch.
+"""
 
 import io
 import os
 import re
 import warnings
-from typing import Any
 
 import numpy as np
 
 from islands.inputs.table.aligned import ALIGNED
+from islands.inputs.table.body import TOTAL, Body
 from islands.inputs.table.cells import COMMA, MIXED, Row, read_number
-from islands.inputs.table.columns import TOTAL, Body
 
-_OFTEN_MISSING = {"NA", "NaN", "nan"}
-
-
-def add_file(path: str, first: Row, separator: str, body: Body) -> bool:
-    """Adds all of a file from its first case on. Given a path, pandas uses several cores."""
-    frame = _frame(os.path.abspath(path), first.line - 1, separator, body)
-    if frame is None or len(first.cells) < body.width:
-        return False
-    # pandas counts lines in its own way where a title has quotes or other line ends.
-    places = body.layout.places
-    expected = [read_number(first.cells[p], body.gatherers[p].decimal) for p in places]
-    found = frame.iloc[0][places].to_numpy(float)
-    in_step = np.array_equal(np.array(expected, float), found, equal_nan=True)
-    return in_step and _add(frame, first.line, separator, body)
+_OFTEN_MISSING = {"", "NA", "NaN", "nan"}
 
 
-def add_block(block: str, line: int, separator: str, body: Body) -> bool:
-    frame = _frame(io.BytesIO(block.encode()), 0, separator, body)
-    return frame is not None and _add(frame, line, separator, body)
-
-
-def _frame(source: Any, skipped: int, separator: str, body: Body) -> Any:
-    """None unless the columns of numbers hold nothing else."""
-    numeric = body.layout.places
-    marks = {gatherer.decimal for p, gatherer in enumerate(body.gatherers) if p in numeric}
+def add_regular(
+    body: Body, separator: str, comment: re.Pattern[str], source: str | bytes, first: Row
+) -> bool:
+    """Adds a block, or a file from the row `first` on. Given a path, pandas uses several cores."""
+    numeric, gatherers = body.layout.places, body.gatherers
+    marks = {gatherer.decimal for place, gatherer in enumerate(gatherers) if place in numeric}
     if MIXED in marks or (COMMA in marks and len(marks) > 1) or numeric[-1] >= body.width:
-        return None
+        return False
     import pandas  # only long tables wait for it
 
-    missing = _OFTEN_MISSING.union(*(gatherer.missing_marks for gatherer in body.gatherers))
-    # Between spaces, only a row that is too short has an empty cell.
-    missing = missing - {""} if separator == ALIGNED else missing | {""}
+    missing = _OFTEN_MISSING.union(body.missing.words, *(g.missing_marks for g in gatherers))
+    texts = sorted(set(range(body.width)) - set(numeric))
     try:
         # A column that turns to text halfway is noticed below, and needs no warning.
         with warnings.catch_warnings(action="ignore", category=pandas.errors.DtypeWarning):
             frame = pandas.read_csv(
-                source,
+                io.BytesIO(source) if isinstance(source, bytes) else os.path.abspath(source),
                 sep=r"\s+" if separator == ALIGNED else separator,
                 header=None,
-                skiprows=skipped,
+                skiprows=0 if isinstance(source, bytes) else first.line - 1,
                 decimal="," if COMMA in marks else ".",
-                dtype=dict.fromkeys(set(range(body.width)) - set(numeric) | body.codes, object),
-                na_values=dict.fromkeys(numeric, missing),
+                dtype=dict.fromkeys(texts, object),
+                # Between spaces, only a row that is too short has an empty cell.
+                na_values=dict.fromkeys(numeric, missing - {separator.strip(ALIGNED)}),
                 keep_default_na=False,
                 skipinitialspace=True,
+                skip_blank_lines=not body.every_row,
                 compression=None,
             )
-        if len(frame.columns) != body.width:
-            return None
-        for place in body.codes:
-            frame[f"text {place}"] = frame[place].fillna("").str.strip()
-            frame[place] = frame[place].astype(float)
     except ValueError:
-        return None
-    kinds = [dtype.kind for dtype in frame.dtypes]
-    return frame if all(kinds[p] in "iuf" for p in numeric) else None
-
-
-def _add(frame: Any, line: int, separator: str, body: Body) -> bool:
-    texts = {p: frame[p].tolist() for p in range(body.width) if p not in body.layout.places}
-    if not all(_is_plain(place, cells, separator) for place, cells in texts.items()):
         return False
-    for (place, cells), gatherer in zip(frame.items(), body.gatherers, strict=False):
-        if place in texts:
-            gatherer.add_stretch(texts[place], line)
+    if len(frame.columns) != body.width or any(frame[p].dtype.kind not in "iuf" for p in numeric):
+        return False
+    # pandas counts lines in its own way where a title has quotes or other line ends.
+    expected = [read_number(first.at([p])[0], gatherers[p].decimal) for p in numeric]
+    found = frame.iloc[0][numeric].to_numpy(float)
+    if first.cells and not np.array_equal(np.array(expected, float), found, equal_nan=True):
+        return False
+    cells = {place: frame[place].tolist() for place in texts}
+    for place in texts:
+        labels = "\n".join(["", *(distinct := set(cells[place])), ""])
+        if (
+            labels.count("\n") > len(distinct) + 1  # a quote runs on
+            or (separator == ALIGNED and "" in distinct)
+            or (place == 0 and re.search(f"\n{comment.pattern}", labels))
+            or (place < 2 and re.search(f"\n{TOTAL.pattern}\n", labels))
+        ):
+            return False
+    for place, gatherer in enumerate(gatherers):
+        if place in cells:
+            gatherer.add(cells[place], range(first.line, first.line + len(frame)), "about line")
         else:
-            text = frame[f"text {place}"].tolist() if place in body.codes else ()
-            gatherer.add_numbers(cells.to_numpy(float), text)
+            gatherer.add_numbers(frame[place].to_numpy(float))
     return True
-
-
-def _is_plain(place: int, cells: list[str], separator: str) -> bool:
-    """Whether a column of text shows no comment, total, short row or quote that runs on."""
-    joined = "\0".join(["", *set(cells), ""])
-    return not (
-        "\n" in joined
-        or (place == 0 and re.search("\0(?:[#%]|//)", joined))
-        or (separator == ALIGNED and "\0\0" in joined)
-        or (place < 2 and re.search(f"\0{TOTAL}\0", joined))
-    )

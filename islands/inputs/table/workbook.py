@@ -2,9 +2,11 @@
 
 from typing import IO, Any
 
-from islands.inputs.table.cells import Row, is_number
-from islands.inputs.table.columns import Body, Reading, Table
+from islands.inputs.table.body import Body
+from islands.inputs.table.cells import Row, as_text, is_number
+from islands.inputs.table.columns import Reading, Table
 from islands.inputs.table.layout import HEAD_LINES, find_layout
+from islands.inputs.table.marks import Missing
 from islands_engine.errors import InputError, unknown
 
 
@@ -13,7 +15,6 @@ def read_workbook(file: IO[bytes], reading: Reading) -> Table:
     import python_calamine as calamine
 
     rows: list[Row] = []
-
     try:
         book = calamine.load_workbook(file)
         if reading.sheet is not None and reading.sheet not in book.sheet_names:
@@ -21,22 +22,23 @@ def read_workbook(file: IO[bytes], reading: Reading) -> Table:
         shown = calamine.SheetVisibleEnum.Visible
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
         for name in visible if reading.sheet is None else [reading.sheet]:
-            rows = _rows(book.get_sheet_by_name(name, load_merged_cells=False))
+            rows = _rows(book.get_sheet_by_name(name, load_merged_cells=False), reading)
             if sum(any(map(is_number, row.cells)) for row in rows[:HEAD_LINES]) > 1:
                 break
     except calamine.CalamineError as error:
         raise InputError(f"it is not a workbook that can be read: {error}") from None
-    body = Body(find_layout(rows[:HEAD_LINES]), rows[:HEAD_LINES], reading)
+    head = Missing.of(reading.missing).cleared(rows[:HEAD_LINES])
+    body = Body(find_layout(head), head, reading)
     body.add_rows(rows)
     if len(visible) > 1:
         body.notes.insert(0, f"Reading the sheet {name!r}; --sheet chooses another")
-    return body.finish()
+    return body.finish([(Row(row.line, [*map(as_text, row.cells)]) for row in rows)])
 
 
-def _rows(sheet: Any) -> list[Row]:
-    """Those that are not empty. One stray cell may be a million rows below the table."""
+def _rows(sheet: Any, reading: Reading) -> list[Row]:
+    """Empty rows are kept only on request: one stray cell may be a million rows further down."""
     return [
         Row(line, [cell if type(cell) is float else str(cell).strip() for cell in cells])
         for line, cells in enumerate(sheet.iter_rows(), 1)
-        if cells.count("") < len(cells)
+        if reading.every_row or cells.count("") < len(cells)
     ]

@@ -56,6 +56,13 @@ def numbers(table):
         '"t" "v"\n"a" 1.5 -0.25\n"b" 2 1200.5\n"c" 30 7\n',
         "city         t       v\nOslo       1.5   -0.25\nSan Jose     2  1200.5\n"
         "Lima        30       7\n",
+        "t\tv\r\n\0s\t( mV )\r\n\x001,5\t-0,25\r\n2\t1200,5\r\n30\t7\r\n\0\0\0\0",
+        " k = 1 2 2.5\n\nData:  t       v\n      1.5   -0.25\n        2  1200.5\n       30    7\n",
+        "*name ramp\n*gain 0.25  # by hand, to 2%\n\n#  t  v\n1.5 -0.25\n2 1200.5\n30 7\n",
+        "sample,t,v\n#1,1.5,-0.25\n# spilt\n#2,2,1200.5\n#3,30,7\n",
+        "colour,t,v\n#f00,1.5,-0.25\n#0f0,2,1200.5\n#00f,30,7\n",
+        "sample,t,v\nblank,1.5,-0.25\n#2 Bob,2,1200.5\n#off,9,9\nlast,30,7\n",
+        "day,t,v\n2024-01-05,1.5,-0.25\n#2024-01-06,9,9\n2024-01-07,2,1200.5\n2024-01-08,30,7\n",
     ],
 )
 def test_a_table_as_people_save_it_is_the_clean_table(text):
@@ -89,9 +96,8 @@ def test_a_missing_heading_that_may_be_the_first_or_the_last_is_asked_for():
 
 
 def test_a_unit_in_the_cells_must_be_the_same_throughout():
-    long = read("n,v\n" + "".join(f"{n},{n / 4} °C\n" for n in range(60_000)), keep_text=True)
+    long = read("n,v\n" + "".join(f"{n},{n / 4} °C\n" for n in range(60_000)))
     assert numbers(long)["v"] == [n / 4 for n in range(60_000)] and "unit, °C" in long.notes[0]
-    assert long.columns[1].is_verbatim and long.columns[1].text[-1] == "14999.75 °C"
     with pytest.raises(InputError, match="line 4: '900 mV' in 'v' is not a number"):
         numbers(read("n,v\n1,1.2 V\n2,1.1 V\n3,900 mV\n"))
     assert list(numbers(read("well,n,v\n1A,1,5\n1B,2,6\n2A,3,7\n2B,4,8\n"))) == ["n", "v"]
@@ -143,8 +149,22 @@ def test_an_empty_cell_between_spaces_shifts_nothing():
     aligned = read("  a    b    c\n1.0  2.0  3.0\n4.0       6.0\n7.0  8.0  9.0\n")
     assert_equal(numbers(aligned), {"a": [1, 4, 7], "b": [2, nan, 8], "c": [3, 6, 9]})
     ragged = read("a b c\n1 22.5 3\n4 6\n777.5 8 9\n")
-    assert_equal(numbers(ragged), {"a": [1, nan, 777.5], "b": [22.5, nan, 8], "c": [3, nan, 9]})
-    assert "too few cells" in ragged.notes[0]
+    assert_equal(numbers(ragged), {"a": [1, 777.5], "b": [22.5, 8], "c": [3, 9]})
+    assert "too few cells to tell which is missing: line 3" in ragged.notes[0]
+
+
+@pytest.mark.parametrize("slip", ["4.4 4.5,13.4,", "4.44.5,13.4", "4.4,4.5 13.4", "4,4,4.5,13.4"])
+def test_a_mistyped_row_is_skipped_and_named(slip):
+    rows = [f"{n}.5,2,{n + 4}.5" for n in range(20)]
+    table = read("\n".join(["a,b,y", *rows[:7], slip, *rows[7:]]))
+    assert numbers(table)["a"] == [n + 0.5 for n in range(20)]
+    assert "line 9" in table.notes[0]
+
+
+def test_settings_beside_the_readings_are_text():
+    side = ["Points,12", "Step,0.01", "Channel,CH1", "Scale,0.5", *"," * 8]
+    table = read("".join(f"{setting},,{n},{n / 2},\n" for n, setting in enumerate(side)))
+    assert numbers(table) == {"x4": [*range(12)], "x5": [n / 2 for n in range(12)]}
 
 
 def test_an_ambiguous_comma_is_settled_by_other_cells_or_by_the_user():
@@ -165,9 +185,10 @@ def test_an_ambiguous_comma_is_settled_by_other_cells_or_by_the_user():
         ("x,y\n", "no rows of numbers"),
         ("x,y\n1,2\n<0.1,3\n4,5\n", "line 3: '<0.1' in 'x' is not a number"),
         ("x,y\n1,2\n2020_01,3\n4,5\n", "'2020_01'"),
-        ("x,y\n1,2\n3,1,200\n4,5\n", "line 3 has 3 cells"),
+        ("x,y\n1,2\n3,1,200\n4,5\n", "line 3 .* more cells than the 2 columns"),
         ("x,y\n1,2\n3,4\n\nu,v\n10,20\n", "line 5 heads a second table"),
-        ("x,y\n1,5,2,5\n3,5,4,5\n", "line 2 has 4 cells"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "line 2 .* more cells than the 2 columns"),
+        ("x,y\n1,(1+1j)\n2,4.5 - 8e3i\n", "line 2: .* complex numbers are not supported"),
         ('x,y,note\n1,2,a\n2,3,"open\n3,4,b\n4,5,c\n', "quote that opens on line 3"),
         ("x" * 2_000_000, "longer than the limit"),
         (bytes(range(256)) * 9, "not text"),
@@ -217,14 +238,6 @@ def test_a_stray_cell_far_below_a_table_is_passed_over():
     assert numbers(table) == CLEAN and "line 200000" in table.notes[0]
 
 
-@pytest.mark.parametrize("code", ["01234", "12345678901234567"])
-def test_a_code_far_down_a_long_table_keeps_its_text(code):
-    cells = [*map(str, range(10_000, 40_000)), "", code]
-    ids, x = read("id,x\n" + "".join(f"{cell},0.5\n" for cell in cells), keep_text=True).columns
-    assert ids.is_verbatim and list(ids.text) == cells and not x.is_verbatim
-    assert ids.values[-1] == float(code)
-
-
 def test_arrays_and_parquet():
     frame = pd.DataFrame(CLEAN)
     np.save("plain.npy", frame.to_numpy())
@@ -265,7 +278,7 @@ def test_long_tables_are_read_exactly_whichever_way_a_block_goes(seed, monkeypat
         ]
         lines.append(separator.join([chance.choice(["on", '"a b"']), *cells]))
         if chance.random() < 0.003:
-            lines.append(chance.choice(["", "#" + separator.join("1234"), lines[0]]))
+            lines.append(chance.choice(["", "#" + separator.join("a234"), lines[0]]))
     table = read("\n".join([*lines, separator.join(["Total", *"123"])]), keep_text=True)
     assert_equal([column.numbers() for column in table.columns[1:]], list(values.T))
     assert len(table.columns[0].text) == len(values)
@@ -286,17 +299,32 @@ def test_a_long_regular_table_is_read_at_once_and_loses_no_row(title, end, monke
     assert np.isnan(found[1200:, 1]).all()
 
 
+@pytest.mark.parametrize("separator", [",", " "])
+def test_every_row_of_a_long_table_keeps_its_place(separator, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 2048)
+    monkeypatch.setattr(delimited, "_LONG", 512)
+    rows = [[f"r{n}", f"+{n}", "1E5"] for n in range(3000)]
+    rows[1200][0], rows[1500], rows[2100][1] = "Mean", [], "\0+2100"
+    table = read("\n".join(map(separator.join, [["id", "n", "v"], *rows])), every_row=True)
+    assert_equal(table.columns[1].values, [nan if n == 1500 else n for n in range(3000)])
+    rows[1500], rows[2100][1] = ["", "", ""], "+2100"
+    assert [list(row) for block in table.written[1] for row in zip(*block, strict=True)] == rows
+
+
 def test_any_text_gives_a_table_or_a_message():
     chance = random.Random(0)
     pieces = ["1", "2.5", "1,234", "x", "m", "NA", "#", '"', "\0", "(", *",,;\t  ||\n\n\n\n"]
     tables = 0
-    for _ in range(1500):
+    for turn in range(1500):
         try:
-            table = read("".join(chance.choices(pieces, k=chance.randrange(40))))
+            text = "".join(chance.choices(pieces, k=chance.randrange(40)))
+            table = read(text, every_row=bool(turn % 2))
         except InputError:
             continue
         tables += 1
-        assert len({len(c.values) for c in table.columns if c.values is not None}) <= 1
+        lengths = {len(c.values) for c in table.columns if c.values is not None}
+        lengths |= {sum(len(block[0]) for block in table.written[1])} if turn % 2 else set()
+        assert len(lengths) <= 1
     assert tables > 100
 
 
@@ -311,6 +339,22 @@ def test_any_text_gives_a_table_or_a_message():
         ("n,x,y\nMax,1,2\nb,3,4\nc,5,6\nMean,3,4\nSD,2,2\n", {"x": [1, 3, 5], "y": [2, 4, 6]}),
         (",0,1\n0,1.5,2.5\n1,3.5,4.5\n", {"x1": [0, 1], "0": [1.5, 3.5], "1": [2.5, 4.5]}),
         ("# Newton second law\nm,a,F\n1,2,2\n3,2,6\n", {"m": [1, 3], "a": [2, 2], "F": [2, 6]}),
+        (
+            "X,CH1,Start,Step,\nSequence,Volt,-2e-3,1e-3\n0,1.5,\n1,2.5,\n",
+            {"X": [0, 1], "CH1": [1.5, 2.5], "Start": [nan, nan], "Step": [nan, nan]},
+        ),
+        (
+            "By,Kim,,\nx,y,Gain,5\n1,2,,\n3,4,,\n",
+            {"x": [1, 3], "y": [2, 4], "Gain": [nan, nan], "5": [nan, nan]},
+        ),
+        (
+            'MAX=9\t20\nDEF="Time" t / s\t"Way" s / m\n1\t2\n3\t4\n',
+            {"t / s": [1, 3], "s / m": [2, 4]},
+        ),
+        ("nm,400\n(s),(m)\n1,2\n3,4\n", {"nm": [1, 3], "400": [2, 4]}),
+        ("2019,2020\n1,lost\n3,4\n5,6\n", {"2019": [1, 3, 5], "2020": [nan, 4, 6]}),
+        (",x,y\n0,lost,3\n1,2,4\n2,3,5\n", {"x1": [0, 1, 2], "x": [nan, 2, 3], "y": [3, 4, 5]}),
+        ("t: v:\n1 2\n3 4\n", {"t:": [1, 3], "v:": [2, 4]}),
         ("id,2019,2020\na,1,2\nb,3,4\n", {"2019": [1, 3], "2020": [2, 4]}),
     ],
 )

@@ -6,6 +6,8 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import openpyxl
+import pandas as pd
 import pytest
 import sympy
 from matplotlib.mathtext import MathTextParser
@@ -175,9 +177,9 @@ def test_predict_keeps_every_row_and_keeps_text_as_text(command):
     done = command("predict", "run", "-", input=given)
     assert done.stdout.splitlines() == [
         "id,z,'=1+1,prediction",
-        "'@SUM(A1),2.0,1.5,3.0",
-        '"a,""b""",,3.0,',
-        "\\x1b[2J,0.1,3.0,0.30000000000000004",
+        '\'@SUM(A1),2,"1,5",3.0',
+        '"a,""b""",,3,',
+        '\\x1b[2J,"0,1",3,0.30000000000000004',
     ]
     assert "no value: 1" in done.stderr
     assert "lacks 'z'" in command("predict", "run", "-", input="=1+1\n1\n", status=2).stderr
@@ -206,8 +208,30 @@ def test_values_on_more_rows_than_one_block(program):
     assert_allclose(values, evaluate(program, table))
 
 
-def test_predict_leaves_codes_as_they_were_written(command):
-    islands.run({"x": [1, 2, 3, 4, 5], "y": [2, 4, 6, 8, 10]}, epochs=5, out="doubling")
-    Path("t.csv").write_text("zip,id,x\n01234,1234567890123456789,1\n98765,7,2\n")
-    printed = command("predict", "doubling", "t.csv").stdout.splitlines()
-    assert printed[1].startswith("01234,1234567890123456789,")
+def test_predict_leaves_every_row_in_place_and_every_cell_as_it_was(command):
+    islands.run({"x (m)": [1, 2, 3, 4, 5], "y": [2, 4, 6, 8, 10]}, epochs=5, out="doubling")
+    rows = {
+        "name,code,x,": "name,code,x,,prediction",
+        "Al,1E5,1.50,": "Al,1E5,1.50,,3.0",
+        "": ",,,,",
+        "#2 Bob,+4912345,2,": "#2 Bob,+4912345,2,,4.0",
+        "# a remark": "# a remark,,,,",
+        "-Cy,01234,NA,": "'-Cy,01234,NA,,",
+        "Di,1234567890123456789,-3,late": "Di,1234567890123456789,-3,late,-6.0",
+        "Ed,-1+2,-999,": "Ed,'-1+2,-999,,",
+        "Mean,-5,4,": "Mean,-5,4,,8.0",
+    }
+    printed = command("predict", "doubling", "-", input="\n".join(rows)).stdout
+    assert printed.splitlines() == list(rows.values())
+    assert "lacks" in command("predict", "doubling", "-", input="x (mm)\n1\n", status=2).stderr
+
+    book = openpyxl.Workbook()
+    for row in [["id", "x"], ["007", 1], [], [12, 2.25]]:
+        book.active.append(row)
+    book.save("t.xlsx")
+    pd.DataFrame({"id": [2**60 + 1, 7], "x": [1, 2.25], "s": ["a", None]}).to_parquet("t.parquet")
+    for name, expected in [
+        ("t.xlsx", ["007,1,2.0", ",,", "12,2.25,4.5"]),
+        ("t.parquet", [f"{2**60 + 1},1.0,a,2.0", "7,2.25,,4.5"]),
+    ]:
+        assert command("predict", "doubling", name).stdout.splitlines()[1:] == expected
