@@ -15,6 +15,7 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+INSTALL = ("uv", "pip", "install", "--no-compile-bytecode", "--editable", ".", "--group", "dev")
 
 
 def ends() -> dict[str, tuple[str, str]]:
@@ -31,7 +32,7 @@ def passes(python: str, resolution: str, arguments: list[str]) -> bool:
         env = os.environ | {"VIRTUAL_ENV": folder, "PATH": path}
         steps: list[list[str | Path]] = [
             ["uv", "venv", "--quiet", "--python", python, folder],
-            ["uv", "pip", "install", "--resolution", resolution, "-e", ".", "--group", "dev"],
+            [*INSTALL, "--resolution", resolution],
             [programs / "python", "-m", "pytest", *arguments],
         ]
         return all(subprocess.call(step, cwd=ROOT, env=env) == 0 for step in steps)
