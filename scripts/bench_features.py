@@ -54,7 +54,7 @@ def views(scratch: Path) -> Lines:
     """Runs whose pools are full of large programs, as those of a long one are."""
     write_table(1000, scratch / "usual.csv")
     terms = [f"{1 + k / 7:.3f}*sin(a**{k}/b + c)" for k in range(2, 25)]
-    (scratch / "largest.txt").write_text(" + ".join(terms))
+    (scratch / "largest.txt").write_text(" + ".join(terms), encoding="utf-8")
     table = "usual.csv --columns a,b,c --max-size 255 --guess largest.txt"
     runs = {
         "formulas": f"{table} --time 10",
@@ -67,9 +67,9 @@ def views(scratch: Path) -> Lines:
     for view in ("status", "show", "show --pool promising", "report", "resume --epochs 1"):
         name, _, options = view.partition(" ")
         yield [view, *(command(f"{name} {place} {options}", scratch) for place in range(3))]
-    result = json.loads((scratch / "0" / "result.json").read_text())
+    result = json.loads((scratch / "0" / "result.json").read_text(encoding="utf-8"))
     result["best"] = result["guesses"][0]
-    (scratch / "0" / "result.json").write_text(json.dumps(result))
+    (scratch / "0" / "result.json").write_text(json.dumps(result), encoding="utf-8")
     for view in ("predict 0 usual.csv", *(f"export 0 --format {name}" for name in FORMATS)):
         yield [f"{view.replace(' 0', '')}, size {result['best']['size']}", command(view, scratch)]
 
@@ -105,7 +105,7 @@ def limits(scratch: Path) -> Lines:
     for name, (text, content, most, more) in files.items():
         path, cells = next(word for word in text.split() if "{}" in word).format("file"), []
         for count, status in ((most, 0), (more, 2)):
-            (scratch / path).write_text(content(count))
+            (scratch / path).write_text(content(count), encoding="utf-8")
             cells.append(command(text.format("file"), scratch, status, **caps if status else {}))
         yield [name, *cells]
     for name, (text, most, more) in options.items():

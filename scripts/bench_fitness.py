@@ -52,7 +52,7 @@ def cores(seconds: float) -> None:
             loss = np.mean((candidate(x) - y) ** 2)
             while time.thread_time() - began < 0.01:
                 pass
-            with log.open("a") as file:
+            with log.open("a", encoding="utf-8") as file:
                 file.write(f"{time.time()} {time.thread_time() - began}\n")
             return loss
 

@@ -21,7 +21,7 @@ from islands.outputs.summary import shorten
 
 
 def entries(folder: Path, options: argparse.Namespace) -> list[dict]:
-    listed = json.loads((folder / "index.json").read_text())
+    listed = json.loads((folder / "index.json").read_text(encoding="utf-8"))
     return [entry for entry in listed if not options.only or entry["name"] in options.only]
 
 

@@ -22,7 +22,7 @@ def load(suite: str, seed: int) -> list[Law]:
     if suite in GENERATED:
         generate, count = GENERATED[suite]
         return generate(count, seed)
-    laws = json.loads(Path(suite).read_text())
+    laws = json.loads(Path(suite).read_text(encoding="utf-8"))
     return [Law(law["name"], law["formula"], law["variables"], law.get("units")) for law in laws]
 
 
@@ -70,7 +70,13 @@ def main() -> None:
     parser.add_argument("--misses", action="store_true", help="print what was found instead")
     options = parser.parse_args()
     if options.quick:
-        options.only = Path(__file__).with_name("suites").joinpath("quick.txt").read_text().split()
+        options.only = (
+            Path(__file__)
+            .with_name("suites")
+            .joinpath("quick.txt")
+            .read_text(encoding="utf-8")
+            .split()
+        )
     tools = {"islands": search} | ({"Operon": search_by_operon} if options.operon else {})
     rows, pool = [], crew(options.jobs, pinned=options.workers == 1)
     for suite in options.suite:

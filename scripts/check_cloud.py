@@ -43,7 +43,7 @@ def holds(claim: str, condition: Callable[[], object], seconds: float = 0) -> No
 
 
 def begin(*command: str) -> subprocess.Popen:
-    with open("log.txt", "a") as log:
+    with open("log.txt", "a", encoding="utf-8") as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
         return subprocess.Popen(command, start_new_session=True, **streams)
 
@@ -60,14 +60,14 @@ def interrupted_launch(account: Account) -> None:
 
 
 def night(account: Account) -> None:
-    Path("own.py").write_text("def bump(x):\n    return 1 / (1 + x * x)\n")
+    Path("own.py").write_text("def bump(x):\n    return 1 / (1 + x * x)\n", encoding="utf-8")
     exits(0, "a search with the user's operator starts", *SCRIPT, *START, *SEARCH)
     (head,) = account.machines("head")
     result = account.homes[head] / "run/result.json"
 
     def joins() -> int:
         log = result.with_name("log.txt")
-        return log.read_text().count("Running on 2 cores") if log.exists() else 0
+        return log.read_text(encoding="utf-8").count("Running on 2 cores") if log.exists() else 0
 
     holds("the autoscaler adds a worker, which the search uses", joins, 600)
     account.ec2.terminate_instances(InstanceIds=list(account.machines("worker")))
@@ -85,8 +85,8 @@ def night(account: Account) -> None:
     shutil.rmtree("runs")
     exits(0, "without runs/, `down` succeeds", *SCRIPT, "down", "--ssh-from", "203.0.113.8")
     holds("no machine, disk or stack is left", account.is_empty)
-    fetched = Path("runs/cloud-1/result.json").read_text()
-    holds("the last result came home", lambda: fetched == result.read_text())
+    fetched = Path("runs/cloud-1/result.json").read_text(encoding="utf-8")
+    holds("the last result came home", lambda: fetched == result.read_text(encoding="utf-8"))
     holds("it was found on Ray", lambda: json.loads(fetched)["placement"] == "ray")
     resume = ["resume", "runs/cloud-1", "--code", "own.py", "--workers", "1", "--time", "1s"]
     exits(0, "the run resumes here", *ISLANDS, *resume)

@@ -42,7 +42,7 @@ def install(config: dict, home: Path) -> None:
     for command in config["head_setup_commands"]:
         run(command, home, **uv)
     run(f"~/venv/bin/python -V | grep -F ' {PYTHON}.'", home)
-    (home / "nodes.json").write_text(json.dumps(config["available_node_types"]))
+    (home / "nodes.json").write_text(json.dumps(config["available_node_types"]), encoding="utf-8")
     run(f"~/venv/bin/python -c {shlex.quote(_VALIDATE)}", home)
     run("~/venv/bin/islands run cubic --workers 1 2>log && ! grep Compiling log", home)
 

@@ -42,7 +42,7 @@ def check(tool: str, source: str) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         environment = install(tool, source, folder := Path(scratch))
         before, command = stamps(environment), environment / "bin/islands"
-        (folder / "t.csv").write_text(TABLE)
+        (folder / "t.csv").write_text(TABLE, encoding="utf-8")
         programs = []
         for problem in ("cubic", "t.csv"):
             arguments = ["run", problem, "--address", "local", "--json"]

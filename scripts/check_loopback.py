@@ -44,7 +44,7 @@ if __name__ == "__main__":
         strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto", "-o", "trace"]
         command = [*strace, sys.executable, "-P", "-m", "islands", *SEARCH, *sys.argv[1:]]
         result = json.loads(subprocess.check_output(command, env=env, cwd=home))
-        used = addresses(Path(home, "trace").read_text(errors="replace"))
+        used = addresses(Path(home, "trace").read_text(errors="replace", encoding="utf-8"))
     report(["call", "address", "times"], [[*key, times] for key, times in sorted(used.items())])
     if result["placement"] != "ray" or not {"bind", "connect"} <= {call for call, _ in used}:
         sys.exit("the trace shows no Ray")

@@ -115,13 +115,13 @@ def disturbed_run(stack: ExitStack, table: str, scratch: Path) -> list[list[Any]
         reached = saved(out)["epochs"]
         wait_for(lambda: saved(out)["epochs"] > reached or head.poll() is not None)
         if head.poll() is not None:
-            raise SystemExit(log.read_text())
+            raise SystemExit(log.read_text(encoding="utf-8"))
 
     def losses() -> int:
-        return log.read_text().count("Lost islands")
+        return log.read_text(encoding="utf-8").count("Lost islands")
 
     get_further()
-    rows.append(["began as", log.read_text().splitlines()[0]])
+    rows.append(["began as", log.read_text(encoding="utf-8").splitlines()[0]])
     ip(HUB, "link set far1 nomaster")
     time.sleep(BRIEF)
     ip(HUB, "link set far1 master shared")
@@ -137,7 +137,7 @@ def disturbed_run(stack: ExitStack, table: str, scratch: Path) -> list[list[Any]
     get_further()
     subprocess.run([COMMAND, "stop", out], check=True, capture_output=True)
     if head.wait():
-        raise SystemExit(log.read_text())
+        raise SystemExit(log.read_text(encoding="utf-8"))
     return rows
 
 

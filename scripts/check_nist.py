@@ -75,7 +75,7 @@ def main() -> None:
     options = parser.parse_args()
     print("           digits that agree  best fit reached from")
     print("set        constants  errors  starts  no start  seconds")
-    entries = json.loads((options.folder / "index.json").read_text())
+    entries = json.loads((options.folder / "index.json").read_text(encoding="utf-8"))
     passed = [check(entry, options.folder, options.seeds) for entry in entries]
     sys.exit(not all(passed))
 

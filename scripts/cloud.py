@@ -40,7 +40,9 @@ def build(folder: Path) -> None:
 
 def template() -> dict[str, Any]:
     """With this Python on the nodes, since no other can resume a run that has the user's code."""
-    return yaml.safe_load(TEMPLATE.read_text().replace("FILL_PYTHON", platform.python_version()))
+    return yaml.safe_load(
+        TEMPLATE.read_text(encoding="utf-8").replace("FILL_PYTHON", platform.python_version())
+    )
 
 
 class Cluster:
@@ -50,7 +52,7 @@ class Cluster:
         """`folder` takes the files that Ray's commands need. It may be lost at any time."""
         self.folder = folder.resolve()
         self.file = self.folder / TEMPLATE.name
-        named = yaml.safe_load(named_in.read_text())
+        named = yaml.safe_load(named_in.read_text(encoding="utf-8"))
         self.config = template() | {key: named[key] for key in ("cluster_name", "provider")}
         self.name, self.region = self.config["cluster_name"], self.config["provider"]["region"]
         self.types = self.config["available_node_types"]
@@ -98,7 +100,7 @@ class Cluster:
         text = yaml.safe_dump(self.config | {"file_mounts": {"~/install": str(install)}})
         for word, value in words.items():
             text = text.replace(f"FILL_{word}", value)
-        self.file.write_text(text)
+        self.file.write_text(text, encoding="utf-8")
 
     def machines(self, kind: str = "*") -> dict[str, str]:
         """The state of each, by its id. Ray's own commands overlook a machine that is stopped."""

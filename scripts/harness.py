@@ -51,7 +51,7 @@ def spawned(
             process.rlimit(psutil.RLIMIT_DATA, (most_bytes, most_bytes))
         for look in itertools.count(1):
             with suppress(psutil.Error, OSError, IndexError):
-                status = Path(f"/proc/{process.pid}/status").read_text()
+                status = Path(f"/proc/{process.pid}/status").read_text(encoding="utf-8")
                 peak = max(peak, 1024 * int(status.split("VmHWM:")[1].split()[0]))
                 if not look % 100 and (children := process.children(recursive=True)):
                     peak = max(peak, sum(p.memory_full_info().pss for p in (process, *children)))

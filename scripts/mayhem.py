@@ -48,7 +48,7 @@ def is_alive(process: psutil.Process) -> bool:
 
 def saved(directory: Path) -> dict[str, Any]:
     try:
-        return json.loads((directory / "result.json").read_text())
+        return json.loads((directory / "result.json").read_text(encoding="utf-8"))
     except FileNotFoundError:
         return {"epochs": 0, "front": []}
 

@@ -107,9 +107,11 @@ class Account:
     def _create(self, machine: str) -> Path:
         number = len(self.homes) + 2
         (home := self.folder / str(number)).mkdir()
-        (home / "address").write_text(f"127.0.0.{number}")
+        (home / "address").write_text(f"127.0.0.{number}", encoding="utf-8")
         (home / "venv").symlink_to(sys.prefix)
-        (home / ".bashrc").write_text(f"PATH='{self.folder / 'node'}:{os.environ['PATH']}'\n")
+        (home / ".bashrc").write_text(
+            f"PATH='{self.folder / 'node'}:{os.environ['PATH']}'\n", encoding="utf-8"
+        )
         self.homes[machine] = home
         return home
 
@@ -126,7 +128,7 @@ class Account:
 def _write_commands(folder: Path, scripts: dict[str, str]) -> None:
     folder.mkdir()
     for name, script in scripts.items():
-        (folder / name).write_text(f"#!/bin/bash\n{script}\n")
+        (folder / name).write_text(f"#!/bin/bash\n{script}\n", encoding="utf-8")
         (folder / name).chmod(0o755)
 
 

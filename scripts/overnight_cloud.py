@@ -205,7 +205,9 @@ def _heads(cluster: Cluster) -> set[str]:
 
 def _is_unfinished(folder: Path) -> bool:
     result = folder / RESULT
-    return not result.exists() or json.loads(result.read_text())["state"] == "running"
+    return (
+        not result.exists() or json.loads(result.read_text(encoding="utf-8"))["state"] == "running"
+    )
 
 
 def _fetch(cluster: Cluster) -> bool:

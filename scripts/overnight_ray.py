@@ -80,14 +80,14 @@ def head(listen: str | None, port: int) -> Iterator[dict[str, str]]:
             env |= {"RAY_AUTH_TOKEN": token.strip(), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
             command.append(f"--node-ip-address={listen}")
         note, log = Path(home, "ray/ray_current_cluster"), Path(home, "start.log")
-        with log.open("w") as output:
+        with log.open("w", encoding="utf-8") as output:
             ray = psutil.Popen(
                 command, env=env, cwd=home, stdout=output, stderr=output, start_new_session=True
             )
         try:
-            while not (note.exists() and (address := note.read_text().strip())):
+            while not (note.exists() and (address := note.read_text(encoding="utf-8").strip())):
                 if ray.poll() is not None:
-                    sys.exit(f"Ray did not start:\n{log.read_text()[-2000:]}")
+                    sys.exit(f"Ray did not start:\n{log.read_text(encoding='utf-8')[-2000:]}")
                 time.sleep(0.1)
             click.echo(f"Ray is process {ray.pid}, at {address}", err=True)
             if listen:

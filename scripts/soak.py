@@ -77,7 +77,7 @@ def soak(seconds: float, kill_every: float, seed: int, scratch: Path) -> list[st
     out, log, chance = scratch / "run", scratch / "log.txt", random.Random(seed)
     options = ["--time", seconds, "--stop-at", "never", "--address", "local", "--seed", seed]
     command = [COMMAND, "run", noisy_cubic(scratch), *map(str, options), "--out", str(out)]
-    with log.open("w") as file:
+    with log.open("w", encoding="utf-8") as file:
         driver = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=file)
     began, deck, next_kill = time.monotonic(), kinds(chance), kill_every or float("inf")
     samples, kills, seen, homes, kind = [], Counter(), set(), set(), next(deck)
@@ -95,7 +95,7 @@ def soak(seconds: float, kill_every: float, seed: int, scratch: Path) -> list[st
     finally:
         if (status := driver.poll()) is None:
             driver.kill()
-    lines, result = log.read_text().splitlines(), saved(out)
+    lines, result = log.read_text(encoding="utf-8").splitlines(), saved(out)
     print(f"Kills: {', '.join(f'{count} {kind}' for kind, count in kills.items()) or 'none'}")
     print(f"Recoveries: {sum('Lost islands' in line for line in lines)}")
     print(f"Epochs: {result['epochs']:,}; best: {(result.get('best') or {}).get('program')}")

@@ -80,7 +80,9 @@ def main():
     with contextlib.chdir(RELEASED):  # so that no path of this machine is stored
         code = run_file(Path("users_code.py"))
     prints = {name: fingerprint(code[name]) for name in FUNCTIONS}
-    (folder / f"fingerprints-{PYTHON}.json").write_text(json.dumps(prints, indent=1) + "\n")
+    (folder / f"fingerprints-{PYTHON}.json").write_text(
+        json.dumps(prints, indent=1) + "\n", encoding="utf-8"
+    )
     if "--fingerprints" in sys.argv:
         return
     shutil.rmtree(folder / "runs", ignore_errors=True)
@@ -90,7 +92,7 @@ def main():
     with contextlib.chdir(folder):
         predictions |= write_estimators(code)
     INPUTS.to_csv(folder / "inputs.csv", index=False)
-    (folder / "predictions.json").write_text(json.dumps(predictions) + "\n")
+    (folder / "predictions.json").write_text(json.dumps(predictions) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

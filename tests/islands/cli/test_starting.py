@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-import islands
-import islands_engine
 from tests.support import COMMAND
 
 # Runs the installed command, and does something just as it imports a module.
@@ -73,8 +71,8 @@ def test_every_text_file_names_its_encoding():
     """Python's default is the locale's, which on Windows is not UTF-8."""
     assert not [
         f"{path}:{node.lineno}"
-        for package in (islands, islands_engine)
-        for path in Path(package.__path__[0]).rglob("*.py")
+        for folder in ("islands", "engine", "scripts", "examples")
+        for path in (Path(__file__).parents[3] / folder).rglob("*.py")
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.Call) and _is_text_without_encoding(node)
     ]
