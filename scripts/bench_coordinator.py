@@ -21,7 +21,7 @@ from mayhem import KINDS, family, noisy_cubic
 import islands
 from islands.archipelago.coordinator import Coordinator
 from islands.archipelago.settings import SearchSettings
-from islands.cluster.proxy import Child
+from islands.cluster.proxy import Connection
 from islands.outputs.glance import Glance
 from islands.outputs.progress import Observer
 
@@ -84,7 +84,7 @@ class Meter(Observer):
 
 def measure(table: str, out: Path, count: int, seconds: float) -> tuple[float, list[str]]:
     meter, options = Meter(out, seconds), {"stop_at": "never", "address": "local", "set": STEADY}
-    with mock.patch.object(Child, "program", CHILD):
+    with mock.patch.object(Connection, "program", CHILD):
         islands.run(table, islands=count, epochs=UNTIL, out=out, progress=meter, **options)
     first, last = meter.readings[0], meter.readings[-1]
     wall, epochs, saving, routing, ray = (b - a for a, b in zip(first, last, strict=True))

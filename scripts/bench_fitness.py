@@ -33,11 +33,11 @@ def calls() -> None:
             ]:
                 seconds = min(timeit.repeat(action, number=1000, repeat=5)) / 1000 / count
                 rows.append([name, f"{seconds * 1e9:.0f}"])
+            report([f"calling {FORMULA}", "ns"], rows)
         return 1
 
     rows: list[list[str]] = []
     islands.run(fitness=fitness, variables="x,v", guess=FORMULA, epochs=1, workers=1)
-    report([f"calling {FORMULA}", "ns"], rows)
 
 
 def cores(seconds: float) -> None:

@@ -34,7 +34,7 @@ AT_ONCE = {"patience": 0, "patience_per_size": 0}
 
 
 class UntilSmall(Observer):
-    watching, may_start_ray = True, False
+    watching = True
 
     def __init__(self, size: int) -> None:
         self.size = size

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import Mail, Report
-from islands.cluster import actors, site
-from islands.cluster.scoring import OPTIONS
+from islands.cluster.on_ray import actors, backend
+from islands.cluster.on_ray.scoring import OPTIONS
 
 RECORDING = "STAND_INS_RECORDING"  # the variable that names a file of one troop's reports
 _AT_ONCE = 0.02  # seconds; mail that is opened so soon was waiting already
@@ -51,4 +51,4 @@ class CoordinatorActor(actors.CoordinatorActor.__ray_actor_class__):
 
 
 def install() -> None:
-    site.ActorSearch.coordinator_actor = CoordinatorActor
+    backend.ActorSearch.coordinator_actor = CoordinatorActor

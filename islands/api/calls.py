@@ -3,13 +3,13 @@
 import os
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, chdir, closing
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from islands.api.clock import Clock
-from islands.api.launch import checked_workers, observer_for, site_for
+from islands.api.launch import observer_for, placement_for
 from islands.api.posing import Posed, pose
 from islands.api.resuming import Reopened, carry_on, reopen, require_same
 from islands.api.supervisor import Supervisor
@@ -18,13 +18,15 @@ from islands.archipelago.coordinator import first_state
 from islands.archipelago.regrouping import require_whole_troops
 from islands.archipelago.settings import MAX_ISLANDS
 from islands.archipelago.topology import enough_islands
+from islands.cluster.placement import open_backend
 from islands.inputs import limits
 from islands.inputs.pairs import Pairs
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
 from islands_engine.errors import InputError
-from islands_engine.problem import Spec
+
+Out = str | os.PathLike[str] | files.Under
 
 
 def run(
@@ -53,6 +55,7 @@ def run(
     islands: int | None = None,
     workers: int | None = None,
     address: str | None = None,
+    isolate: bool = False,
     operators: str | Sequence[str | Callable[..., float]] | None = None,
     max_size: int | None = None,
     max_constants: int | None = None,
@@ -63,7 +66,7 @@ def run(
     loss: str | Callable[..., float] | None = None,
     set: Mapping[str, Any] | None = None,
     config: str | os.PathLike[str] | None = None,
-    out: str | os.PathLike[str] | None = None,
+    out: Out | None = None,
     resume: bool = False,
     progress: bool | Observer = False,
 ) -> Result:
@@ -80,34 +83,34 @@ def run(
     seconds = limits.DEFAULT_SECONDS if seconds is None and epochs is None else seconds
     seed = limits.whole("--seed", seed, 0)
     islands = limits.whole("--islands", islands, 1, MAX_ISLANDS)
-    workers = checked_workers(workers, address)
+    placement = placement_for(workers, address, isolate)
     with ExitStack() as stack:
         earlier = _earlier_run(out, resume, clock, stack)
         if seed is None:
             seed = earlier.plan.seed if earlier else secrets.randbelow(2**32)
+        home = "" if out is None else os.getcwd()  # the user's code may change it
         posed = pose(given, seed, clock)
         require_whole_troops(islands or 0, posed.settings)
         spec, built = posed.spec, posed.problem
         if earlier:
             require_same(earlier.plan, spec, posed.settings, seed, islands)
-            return carry_on(earlier.using(spec, built), workers, address, observer, clock)
+            return carry_on(earlier.using(spec, built), placement, observer, clock)
 
         clock.load_kernels()
-        site = stack.enter_context(closing(site_for(spec, workers, address, seconds, observer)))
-        islands = islands or enough_islands(site.workers, posed.settings)
-        if out is None and observer.command:
-            out = files.fresh_directory(Path("runs"), posed.source.name)
+        backend = stack.enter_context(closing(open_backend(placement, spec, seconds, observer.say)))
+        islands = islands or enough_islands(backend.workers, posed.settings)
         checkpoint = _first_checkpoint(posed, seed, islands, seconds, epochs, out is not None)
-        writer = None if out is None else _begin_writing(Path(out), spec, checkpoint, stack)
-        supervisor = Supervisor(checkpoint, spec, built, site, writer, observer, clock)
+        writer = None
+        if out is not None:
+            with chdir(home):
+                writer = _begin_writing(out, posed, checkpoint, stack)
+        supervisor = Supervisor(checkpoint, spec, built, backend, writer, observer, clock)
         return supervisor.run(posed.source.notes)
 
 
-def _earlier_run(
-    out: str | os.PathLike[str] | None, resume: bool, clock: Clock, stack: ExitStack
-) -> Reopened | None:
+def _earlier_run(out: Out | None, resume: bool, clock: Clock, stack: ExitStack) -> Reopened | None:
     """The run in `out` that is to be carried on, if there is one."""
-    if out is None:
+    if out is None or isinstance(out, files.Under):
         if resume:
             raise InputError("--resume needs --out, the directory to start or carry on")
         return None
@@ -137,9 +140,16 @@ def _first_checkpoint(
     return Checkpoint(plan, first_state(posed.settings, islands, seed, posed.guesses))
 
 
-def _begin_writing(out: Path, spec: Spec, checkpoint: Checkpoint, stack: ExitStack) -> files.Writer:
+def _begin_writing(
+    out: Out, posed: Posed, checkpoint: Checkpoint, stack: ExitStack
+) -> files.Writer:
+    out = (
+        files.fresh_directory(out.parent, posed.source.name)
+        if isinstance(out, files.Under)
+        else Path(out)
+    )
     writer = stack.enter_context(files.writing(out))
     files.require_unused(out)  # another run may have begun there meanwhile
-    writer.save_data(spec.data)
+    writer.save_data(posed.spec.data)
     writer.save_checkpoint(checkpoint)
     return writer

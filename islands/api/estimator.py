@@ -33,7 +33,6 @@ from islands.inputs.text import read_guess
 from islands.inputs.units import Units
 from islands.outputs.export import export
 from islands.outputs.formula import Formula
-from islands.outputs.progress import Observer, Printer
 from islands.outputs.result import Result, choose_row
 from islands.outputs.summary import DIGITS
 from islands_engine.errors import InputError
@@ -232,10 +231,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         return {"set": settings | {"units": texts}}
 
     def _search(self, table: Table, options: dict[str, Any], earlier: Result | None) -> Result:
-        observer = Printer() if self.verbose else Observer()
-        observer.may_start_ray = False
         seed = earlier.seed + 1 if earlier else self._seed()
-        result = run(table, seed=seed, progress=observer, **options)
+        result = run(table, seed=seed, progress=bool(self.verbose), **options)
         if result.best is None:
             raise RuntimeError("no formula is finite on every row; allow more epochs")
         return result

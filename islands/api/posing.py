@@ -29,7 +29,18 @@ _SETTINGS = ("operators", "max_size", "loss", "form", *TRENDS, "max_constants") 
 _WEIGHING = ("weights", "sigma")
 _MEASURES = (*_WEIGHING, "units")  # options that may stand among settings
 # These say how to run and not what the problem is, so a problem file has no say in them.
-_RUNNING = ("time", "epochs", "seed", "islands", "workers", "address", "out", "resume", "progress")
+_RUNNING = (
+    "time",
+    "epochs",
+    "seed",
+    "islands",
+    "workers",
+    "address",
+    "isolate",
+    "out",
+    "resume",
+    "progress",
+)
 _NOT_FROM_A_FILE = {"problem", "config", "set", *_RUNNING, *_SETTINGS, *_MEASURES}
 
 

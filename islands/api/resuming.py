@@ -11,14 +11,15 @@ import msgspec
 
 from islands.api.changing import changed
 from islands.api.clock import Clock
-from islands.api.launch import checked_workers, observer_for, site_for
+from islands.api.launch import observer_for, placement_for
 from islands.api.repeat import command_arguments
 from islands.api.supervisor import Supervisor
 from islands.archipelago.checkpoint import Plan
 from islands.archipelago.settings import MAX_ISLANDS, SearchSettings
 from islands.archipelago.state import Stage
+from islands.cluster.placement import Placement, open_backend
 from islands.inputs import limits
-from islands.inputs.code import recall
+from islands.inputs.code import is_same_code, recall
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
@@ -52,6 +53,7 @@ def resume(
     set: Mapping[str, Any] | None = None,
     workers: int | None = None,
     address: str | None = None,
+    isolate: bool = False,
     progress: bool | Observer = False,
 ) -> Result:
     """Carries on a run: to the end of its budget, or for `time` or `epochs` more.
@@ -63,7 +65,7 @@ def resume(
     clock = Clock(observer)
     seconds, epochs = limits.seconds(time), limits.whole("--epochs", epochs, 0)
     islands = limits.whole("--islands", islands, 1, MAX_ISLANDS)
-    workers = checked_workers(workers, address)
+    placement = placement_for(workers, address, isolate)
     with reopen(Path(directory), clock) as run:
         checkpoint, plan = run.stored.checkpoint, run.plan
         if seconds or epochs is not None:
@@ -74,7 +76,7 @@ def resume(
                 spec = run.stored.spec._replace(code=functions)
                 run = run.using(spec, spec.build())
             run = run._replace(stored=_amended(run.stored, islands, set or {}, stop_at))
-        return carry_on(run, workers, address, observer, clock)
+        return carry_on(run, placement, observer, clock)
 
 
 def _amended(
@@ -103,19 +105,17 @@ def reopen(path: Path, clock: Clock) -> Iterator[Reopened]:
         yield Reopened(stored, writer)
 
 
-def carry_on(
-    run: Reopened, workers: int | None, address: str | None, observer: Observer, clock: Clock
-) -> Result:
+def carry_on(run: Reopened, placement: Placement, observer: Observer, clock: Clock) -> Result:
     stored, checkpoint = run.stored, run.stored.checkpoint
     notes = [stored.damage] if stored.damage else []
-    notes.append(f"Resuming {run.writer.path} after {checkpoint.state.progress.epochs:,} epochs")
+    notes.append(f"Resuming {run.writer.name} after {checkpoint.state.progress.epochs:,} epochs")
     left = run.plan.time and run.plan.time - checkpoint.charged_seconds
     if (left is not None and left <= 0) or run.plan.epochs == checkpoint.state.progress.epochs:
         notes.append("Its budget is spent; --time or --epochs gives it more")
     clock.load_kernels()
-    with closing(site_for(stored.spec, workers, address, left, observer)) as site:
+    with closing(open_backend(placement, stored.spec, left, observer.say)) as backend:
         return Supervisor(
-            checkpoint, stored.spec, stored.problem, site, run.writer, observer, clock
+            checkpoint, stored.spec, stored.problem, backend, run.writer, observer, clock
         ).run(notes)
 
 
@@ -124,11 +124,12 @@ def require_same(
 ) -> None:
     """A requeued job must be the job that it was."""
     arrays = files.arrays_of(spec.data)
-    described = files.plain_of(spec.data)
+    described, no_code = files.plain_of(spec.data), {"code": None}
     for what, same in {
-        "other code": plan.data.get("code") == spec.data.get("code"),
+        "other code": is_same_code(plan.data.get("code", {}), spec.code),
         "other data": plan.data_checksum == files.checksum(arrays),
-        "other headings or guesses": _as_stored(plan.data) == _as_stored(described),
+        "other headings or guesses": _as_stored(plan.data | no_code)
+        == _as_stored(described | no_code),
         "other settings": _as_stored([plan.kind_settings, plan.settings])
         == _as_stored([spec.settings, settings]),
         "another seed": plan.seed == seed,

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import logging
 import math
 import time
+from typing import cast
 
 import llvmlite.binding
 
@@ -15,19 +17,27 @@ from islands.archipelago.checkpoint import Checkpoint
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import Searching
 from islands.archipelago.state import Progress
-from islands.cluster.placement import Site
+from islands.cluster.placement import Backend
+from islands.cluster.sandbox.pool import Sandbox
+from islands.cluster.sandbox.warnings import NOISY, Heard, found_here
 from islands.outputs.directory import Writer
 from islands.outputs.glance import Glance, loss_trail, pool_rows
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
 from islands.outputs.summary import count
+from islands_engine.errors import InputError
+from islands_engine.metered import Metered
 from islands_engine.problem import Answer, Problem, Spec
-from islands_engine.programs import unpack
+from islands_engine.programs import Programs, unpack
 
 TICK = 0.1  # seconds between looks at the search
 SAVE_EVERY = 5.0  # and sooner when there is a better program
 LONGEST_UNSAVED = 20.0  # however long saving takes, so that a fault undoes little
 SAVING_SHARE = 0.01  # the most of the run's time that saving may take
+GRACE = 3.0  # seconds past a limit that the user's fitness may hold a run up
+SETTLING = 20.0  # seconds for judging a noisy fitness's answer again, when no limit presses
+_NEWS = 0.3  # seconds that it takes to hear of a call that has just begun to hang
+_log = logging.getLogger("islands")
 
 
 class Supervisor:
@@ -36,61 +46,94 @@ class Supervisor:
         checkpoint: Checkpoint,
         spec: Spec,
         problem: Problem,
-        site: Site,
+        backend: Backend,
         writer: Writer | None,
         observer: Observer,
         clock: Clock,
     ) -> None:
         self.before, self.plan = checkpoint, checkpoint.plan
-        self.spec, self.problem, self.site = spec, problem, site
+        self.spec, self.problem, self.backend = spec, problem, backend
         self.writer, self.observer, self.clock = writer, observer, clock
         self.result: Result | None = None
         self.hall: bytes | None = None  # that `answer` was made from
         self.answer = Answer([], None)
         self.losses: list[float] = []
         self.first_evaluations = checkpoint.state.progress.evaluations
-        self.cores = site.workers
+        self.cores = backend.workers
         self.saved_at, self.save_cost = -math.inf, 0.0
+        self.heard = Heard(functools.partial(_log.warning, "Warning: %s"))
+        self.hung: str | None = None  # names the call that the run ended without
+        self.ending = math.inf  # when the search did, by the clock
 
     def run(self, notes: list[str]) -> Result:
-        plan, problem, site = self.plan, self.problem, self.site
-        crew = f"{count(plan.islands, 'island')} on {count(site.workers, 'core')}"
-        for line in [f"{crew}, {site.description}", *notes, problem.summary]:
+        plan, problem, backend = self.plan, self.problem, self.backend
+        crew = f"{count(plan.islands, 'island')} on {count(backend.workers, 'core')}"
+        for line in [f"{crew}, {backend.description}", *notes, problem.summary]:
             self.observer.say(line)
         settings = plan.settings.for_width(plan.islands)
         terms = Terms(settings, problem.width, problem.max_size, plan.stop_at, plan.epochs)
-        start = functools.partial(site.search, self.spec, problem, terms=terms)
+        start = functools.partial(backend.search, self.spec, problem, terms=terms)
         search = Recovering(start, self.before.state, settings.silence, self.observer.say)
         self.began = time.perf_counter()
         try:
             with contextlib.closing(search), contextlib.closing(self.observer):
                 self.observer.searching = True
-                stop = self._follow(search)
-                return self._publish(search, stop)
+                return self._conduct(search)
         except KeyboardInterrupt as interrupt:
+            for call in self.heard.overdue.values():
+                interrupt.add_note(f"Interrupted while {call}")
             if not self.writer:  # nothing else would keep what was found
-                result = vars(interrupt)["result"] = self._publish(search, "requested")
-                best = result.best.program if result.best else "none"
-                interrupt.add_note(f"The best so far, of this error's `result`: {best}")
+                _attach(interrupt, self._publish(search, "requested"))
             self._amend(state="finished", stop="requested")
             raise
         except Exception as error:
             self._amend(state="failed", error=str(error))
             raise
 
+    def _conduct(self, search: Searching) -> Result:
+        try:
+            stop = self._follow(search)
+        except InputError as error:  # the user's code has failed, but what it found stands
+            if (result := self._publish(search, None)).best and not self.writer:
+                _attach(error, Result(result, state="failed", error=str(error)))
+            raise
+        self.ending = self.clock.elapsed
+        if self.problem.is_metered and stop in ("time", "requested"):
+            self._look_for_a_hang(search, _NEWS * (stop == "requested"))
+        return self._publish(search, stop)
+
+    def _advance(self, search: Searching, seconds: float) -> Progress:
+        progress = search.advance(seconds)
+        self.heard.hear(progress.warnings)
+        return progress
+
+    def _is_asked_to_stop(self) -> bool:
+        return self.observer.stop_requested or bool(self.writer and self.writer.is_asked_to_stop())
+
+    def _look_for_a_hang(self, search: Searching, least: float) -> None:
+        """Gives a call that is overdue a little longer to return."""
+        while not self.heard.hung and (waited := self.clock.elapsed - self.ending) < GRACE:
+            if (waited >= least and not self.heard.overdue) or self._advance(search, TICK).stop:
+                return
+        if hung := self.heard.hung:
+            self.hung = hung
+            self.heard.keep({"hung": f"{hung}, and was ended"})
+
     def _follow(self, search: Searching) -> str:
-        """Returns the reason to stop. However short the limit, there is one epoch's answer."""
+        """Returns the reason to stop. No time limit cuts the first epoch short, unless it hangs."""
         while True:
-            progress = search.advance(min(TICK, max(self._time_left(), TICK / 100)))
+            progress = self._advance(search, min(TICK, max(self._time_left(), TICK / 100)))
             if progress.stop:
                 return progress.stop
             if progress.crew:
                 self._note_cores(progress.crew.cores)
                 if progress.crew.reports is None and progress.evaluations == self.first_evaluations:
                     self.began = time.perf_counter()  # starting actors is not searching
-            if self.observer.stop_requested or (self.writer and self.writer.is_asked_to_stop()):
+            if self._is_asked_to_stop():
                 return "requested"
             if progress.epochs and self._time_left() <= 0:
+                return "time"
+            if self.heard.hung and self._time_left() <= -GRACE:
                 return "time"
             if progress.epochs and (self.writer or self.observer.watching):
                 if self._is_save_due(progress):
@@ -102,7 +145,7 @@ class Supervisor:
 
     def _note_cores(self, cores: int) -> None:
         if cores != self.cores:
-            self.cores, missing = cores, self.site.workers - cores
+            self.cores, missing = cores, self.backend.workers - cores
             waiting = f", until the cluster has {missing:,} more" * (missing > 0)
             self.observer.say(f"Running on {count(cores, 'core')}{waiting}")
 
@@ -136,9 +179,13 @@ class Supervisor:
         start, state = self.clock.elapsed, search.snapshot()
         if stop:
             search.close()
-        if state.progress.hall != self.hall:
+        noisy = self.before.noisy or NOISY in self.heard.lasting
+        settling = noisy and stop and self.ending < math.inf and not self.hung
+        if state.progress.hall != self.hall or settling:
             self.hall = state.progress.hall
-            self.answer = self.problem.answer(unpack(self.hall, self.problem.width))
+            hall = unpack(self.hall, self.problem.width)
+            self.answer = self.problem.answer(self._settled(hall) if settling else hall)
+            self.heard.keep(found_here(self.spec, self.problem))
         self.losses = loss_trail(state.history)
         searched = self.clock.searched + time.perf_counter() - self.began
         checkpoint = Checkpoint(
@@ -147,6 +194,7 @@ class Supervisor:
             self.before.seconds + self.clock.elapsed,
             self.before.search_seconds + searched,
             self.before.charged_seconds + self.clock.charged,
+            noisy,
         )
         result = self._result(checkpoint, stop)
         if self.writer:
@@ -156,20 +204,31 @@ class Supervisor:
         self.saved_at, self.save_cost = self.clock.elapsed, self.clock.elapsed - start
         return result
 
+    def _settled(self, hall: Programs) -> Programs:
+        def is_over() -> bool:
+            waited = self.clock.elapsed - self.ending
+            pressed = self._time_left() <= 0 or self._is_asked_to_stop()
+            return waited > (GRACE if pressed else SETTLING)
+
+        with contextlib.closing(Sandbox(self.spec, self.problem, 1, lambda *_: None, is_over)):
+            return cast(Metered, self.problem).settle(hall)
+
     def _result(self, checkpoint: Checkpoint, stop: str | None) -> Result:
         progress = checkpoint.state.progress
         glance = self._glance(progress)._asdict()
         return Result(
             state="finished" if stop else "running",
             stop=stop,
-            directory=str(self.writer.path) if self.writer else None,
+            directory=str(self.writer.name) if self.writer else None,
             seed=self.plan.seed,
             islands=self.plan.islands,
             epochs=progress.epochs,
             evaluations=progress.evaluations,
             seconds=checkpoint.seconds,
             search_seconds=checkpoint.search_seconds,
-            placement=self.site.placement,
+            placement=self.backend.placement,
+            **({"error": self.hung} if self.hung else {}),
+            **({"warnings": [*self.heard.lasting.values()]} if self.heard.lasting else {}),
             **self.problem.facts,
             best=self.answer.best and Result(self.answer.best),
             front=[Result(row) for row in self.answer.front],
@@ -188,3 +247,9 @@ class Supervisor:
         with contextlib.suppress(OSError):
             result = self.result or self._result(self.before, None)
             self.writer.save_result(Result(result, **entries))
+
+
+def _attach(error: BaseException, result: Result) -> None:
+    vars(error)["result"] = result
+    best = result.best.program if result.best else "none"
+    error.add_note(f"The best so far, of this error's `result`: {best}")

@@ -1,6 +1,6 @@
 """The work that an island may do in one epoch. It is counted and never timed, so runs repeat."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Protocol, cast
 
 import numpy as np
@@ -52,27 +52,23 @@ class Budget:
         """With no record to fall short of, each gets the problem's full attention."""
         self.score(visitors, np.full_like(high, NO_SCORE), era)
 
+    def confirm(self, finalists: Programs) -> None:
+        self.scorer.confirm(finalists)
+
 
 class CallBudget(Budget):
     """In calls of a function that may be slow. The first epoch has as few as give an answer."""
 
-    def __init__(
-        self,
-        problem: Metered,
-        scorer: Scorer,
-        amount: float,
-        is_first: bool,
-        abandoned: Callable[[], bool],
-    ) -> None:
+    def __init__(self, problem: Metered, scorer: Scorer, amount: float, is_first: bool) -> None:
         super().__init__(scorer, 0 if is_first else amount)
-        self.problem, self.is_first, self.abandoned = problem, is_first, abandoned
+        self.problem, self.is_first = problem, is_first
 
     def openers(self, high: np.ndarray) -> Iterator[Programs]:
         if not self.is_first:
             return
         for index in range(len(self.problem.opening.info)):
             self.score(program := part(self.problem.opening, [index]), high, 0)
-            if not program.info["flags"][0] & FAILED or self.abandoned():
+            if not program.info["flags"][0] & FAILED:
                 yield program
                 return
         raise self.problem.failure()
@@ -88,7 +84,7 @@ class CallBudget(Budget):
             self.spent += 1  # or an island that breeds nothing new would never finish
             return
         allowance = int(_ALLOWANCE * self.amount)
-        calls = self.scorer.score_within(children, high, allowance, self.abandoned)
+        calls = self.scorer.score_within(children, high, allowance)
         self.spent, self.evaluations = self.spent + calls, self.evaluations + calls
 
     def score_visitors(self, visitors: Programs, high: np.ndarray, era: int) -> None:
@@ -96,10 +92,12 @@ class CallBudget(Budget):
         if self.is_first:
             self.score(visitors, high, era)
 
+    def confirm(self, finalists: Programs) -> None:
+        super().confirm(finalists)
+        self.problem.judge_again(finalists)
 
-def new_budget(
-    problem: Problem, scorer: Scorer, amount: float, epoch: int, abandoned: Callable[[], bool]
-) -> Budget:
+
+def new_budget(problem: Problem, scorer: Scorer, amount: float, epoch: int) -> Budget:
     if problem.is_metered:
-        return CallBudget(cast(Metered, problem), scorer, amount, epoch == 0, abandoned)
+        return CallBudget(cast(Metered, problem), scorer, amount, epoch == 0)
     return Budget(scorer, amount)

@@ -47,6 +47,7 @@ class Checkpoint(msgspec.Struct):
     seconds: Seconds = 0.0  # all the time that the run has taken
     search_seconds: Seconds = 0.0
     charged_seconds: Seconds = 0.0  # against the time limit: all but compiling
+    noisy: bool = False  # whether the user's fitness has given two losses for one program
 
 
 def encode(checkpoint: Checkpoint) -> bytes:

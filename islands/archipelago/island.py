@@ -48,7 +48,7 @@ class Island:
         """Does an epoch's work. An island that abandons one is of no further use."""
         self._open(mail)
         amount = self.settings.epoch_work(mail.epoch) * load_of(self.index, self.settings)
-        budget = new_budget(self.problem, self.scorer, amount, mail.epoch, abandoned)
+        budget = new_budget(self.problem, self.scorer, amount, mail.epoch)
         for opener in budget.openers(self.high):
             opener.info["id"] = self._first_id(1)
             self.pool.welcome(opener)
@@ -60,7 +60,7 @@ class Island:
             visitors = unpack(packed, self.problem.width)
             budget.score_visitors(visitors, self.high, self.era)
             self.pool.welcome(visitors)
-        return None if abandoned() else self._report(budget.evaluations)
+        return None if abandoned() else self._report(budget)
 
     def _generation(self, budget: Budget) -> None:
         """Select, breed, score, admit."""
@@ -93,12 +93,12 @@ class Island:
     def _is_at_limit(self) -> bool:
         return 0 < self.settings.generations <= self.pool.generation
 
-    def _report(self, evaluations: int) -> Report:
+    def _report(self, budget: Budget) -> Report:
         migrants, sample, censuses = self.pool.end()
         finalists = undominated(shelf.contents(self.records))
         records = pack(finalists)
         if records:
-            self.scorer.confirm(finalists)
+            budget.confirm(finalists)
         state = IslandState(
             stream=int(self.stream[0]),
             members=pack(self.pool.members),
@@ -107,4 +107,6 @@ class Island:
             births=self.births,
             generation=self.pool.generation,
         )
-        return Report(state, evaluations, records, pack(finalists), migrants, sample, censuses)
+        return Report(
+            state, budget.evaluations, records, pack(finalists), migrants, sample, censuses
+        )

@@ -110,6 +110,7 @@ class Progress(Struct):
     troops: list[Troop] = []
     stop: str | None = None
     crew: Turnout | None = None  # in news from a cluster, never in a snapshot
+    warnings: dict[str, str] = {}  # about the user's code, by topic; likewise only in news
 
 
 class Stage(Struct):

@@ -17,6 +17,8 @@ DETACH, DETACHED = "--detach", "--detached"
 
 def detach(directory: Path, extra: list[str]) -> int:
     """Waits for the first result, so that a mistake is still reported here. Returns the status."""
+    from islands.cluster.process import APART
+
     directory.mkdir(parents=True, exist_ok=True)
     arguments = [DETACHED if word == DETACH else word for word in sys.argv[1:]]
     before, was_live = _stamp(directory), is_live(directory)
@@ -27,7 +29,7 @@ def detach(directory: Path, extra: list[str]) -> int:
             env=os.environ | {"PYTHONIOENCODING": "utf-8"},
             stdout=log,
             stderr=log,
-            start_new_session=True,
+            **APART,
         )
     try:
         while child.poll() is None and (was_live or _stamp(directory) == before):

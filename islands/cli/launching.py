@@ -18,6 +18,7 @@ from islands.outputs.result import read_result
 from islands.outputs.summary import carry_on_line, front_lines, headline
 from islands_engine.errors import InputError
 
+_RUNS = Path("runs")
 _SIGNALLED = 128  # plus the signal's number is the exit status
 _SAME_KEYPRESS = 2.0  # seconds; `uv run` and the like pass on a signal that we got as well
 
@@ -25,7 +26,6 @@ _SAME_KEYPRESS = 2.0  # seconds; `uv run` and the like pass on a signal that we 
 class _Terminal(Printer):
     """Turns Ctrl-C or SIGTERM into a request to stop, and a later Ctrl-C into an order."""
 
-    command = True
     status, asked_at = 0, math.inf
 
     def __init__(self) -> None:
@@ -67,7 +67,13 @@ def search(call: str, as_json: bool, **options: Any) -> int:
     if options.pop("detach"):
         return _detach(as_json, options)
     terminal = _Terminal()
-    terminal.detached = options.pop("detached")
+    from islands.cluster.placement import address_for_command
+    from islands.outputs.directory import Under
+
+    options["isolate"] = options.pop("detached")
+    options["address"] = address_for_command(options["workers"], options["address"])
+    if call == "run" and options["out"] is None:
+        options["out"] = Under(_RUNS)
     given = {name: value for name, value in options.items() if value is not None}
     result = getattr(islands, call)(**given, progress=terminal)
     terminal.say(f"{headline(result)} Saved in {result.directory}")
@@ -75,7 +81,7 @@ def search(call: str, as_json: bool, **options: Any) -> int:
     if result.stop == "requested":
         terminal.say(carry_on_line(result))
     terminal.say(f"To repeat: {result.command}")
-    return terminal.status
+    return terminal.status or int("error" in result)
 
 
 def _detach(as_json: bool, options: dict[str, Any]) -> int:
@@ -83,7 +89,7 @@ def _detach(as_json: bool, options: dict[str, Any]) -> int:
 
     named = options.get("directory") or options.get("out")
     stem = Path(options.get("problem") or "formula").stem
-    directory = Path(named) if named else fresh_directory(Path("runs"), stem)
+    directory = Path(named) if named else fresh_directory(_RUNS, stem)
     if not (status := detach(directory, [] if named else ["--out", str(directory)])):
         emit(as_json, read_result(directory), [str(directory)])
     return status

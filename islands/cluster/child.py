@@ -1,24 +1,19 @@
-"""The child process that starts or joins Ray on behalf of a `SiteProxy`."""
+"""The child process that drives a backend on behalf of a `BackendProxy`."""
 
-import contextlib
 import os
 import shutil
 import site
-import socket
-import sys
 import threading
-import time
 from pathlib import Path
 from typing import Any
-
-import psutil
 
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError
 from islands.archipelago.state import Progress, RunState
-from islands.cluster.errors import gist
-from islands.cluster.line import Line
+from islands.cluster.on_ray.errors import gist
 from islands.cluster.placement import PRIVATE, allowed_cores
+from islands.cluster.process import Parent
+from islands.cluster.threads import Threads
 from islands_engine.errors import InputError
 from islands_engine.problem import Spec
 
@@ -41,23 +36,30 @@ def private_environment(home: Path) -> dict[str, str]:
     (home / "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
     loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     # Packages that were installed for the user stay where they are.
-    places = {"HOME": str(home), "RAY_TMPDIR": str(home), "PYTHONUSERBASE": site.getuserbase()}
-    return QUIET | loopback | places
+    packages = {"PYTHONUSERBASE": site.getuserbase()}
+    places = dict.fromkeys(["HOME", "USERPROFILE", "RAY_TMPDIR"], str(home))
+    return QUIET | loopback | packages | places
 
 
 class Driver:
     """Each method answers the request of the same name."""
 
+    backend: Any
+
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
 
-    def connect(self, address: str, workers: int | None) -> tuple[int, str, str]:
-        """The cores, where they are in words, and the head's address."""
+    def connect(self, address: str | None, workers: int | None) -> tuple[int, str, str]:
+        """The cores, where they are in words, and the head's address if there is a Ray."""
+        if not address:
+            self.backend = Threads(workers or allowed_cores())
+            return self.backend.workers, "in a child process", ""
+        os.environ.pop("RAY_ADDRESS", None)  # it may be a URL, or name another cluster
         private = address == PRIVATE
         os.environ.update(private_environment(self.scratch) | _FEW_LOGS if private else QUIET)
         import ray
 
-        from islands.cluster.site import RaySite
+        from islands.cluster.on_ray.backend import RayBackend
 
         own = {"num_cpus": allowed_cores(), "include_dashboard": False} if private else {}
         try:
@@ -65,11 +67,13 @@ class Driver:
         except Exception as error:
             failure = RuntimeError if private else InputError
             raise failure(f"cannot use Ray at {address}: {gist(error)}") from error
-        self.site = RaySite(workers, "on a private Ray" if private else f"on Ray at {address}")
-        return self.site.workers, self.site.description, ray.get_runtime_context().gcs_address
+        self.backend = RayBackend(
+            workers, "on a private Ray" if private else f"on Ray at {address}"
+        )
+        return self.backend.workers, self.backend.description, ray.get_runtime_context().gcs_address
 
     def start(self, spec: Spec, state: RunState, terms: Terms) -> None:
-        self.search = self.site.search(spec, None, state, terms)
+        self.search = self.backend.search(spec, None, state, terms)
 
     def advance(self, seconds: float) -> Progress:
         return self.search.advance(seconds)
@@ -82,27 +86,27 @@ class Driver:
 
 
 def serve() -> None:
-    os.set_inheritable(handle := int(sys.argv[1]), False)
-    line, scratch = Line(socket.socket(fileno=handle)), Path(sys.argv[2])
-    os.chdir(scratch)  # Ray puts this directory on its workers' paths
+    parent = Parent()
+    os.chdir(scratch := parent.receive())  # Ray puts this directory on its workers' paths
     driver = Driver(scratch)
     # Ray may block for minutes, and meanwhile a shared cluster would keep our demand.
-    threading.Thread(target=_leave_with, args=(int(sys.argv[3]), scratch), daemon=True).start()
+    threading.Thread(target=_leave_with, args=(parent, scratch), daemon=True).start()
     try:
         while True:
-            line.send(_answer(driver, *line.receive()))
+            parent.send(_answer(driver, *parent.receive()))
     finally:
-        _leave(scratch)
+        _leave(parent, scratch)
 
 
-def _leave_with(parent: int, scratch: Path) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    _leave(scratch)
+def _leave_with(parent: Parent, scratch: Path) -> None:
+    parent.wait_for_its_end()
+    _leave(parent, scratch)
 
 
-def _leave(scratch: Path) -> None:
-    clear_away(os.getpid(), scratch)
+def _leave(parent: Parent, scratch: Path) -> None:
+    parent.end_offspring()  # a private Ray needs no graceful end
+    os.chdir(scratch.parent)  # Windows will not remove a working directory
+    shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)  # a shared cluster clears a job away when its driver goes
 
 
@@ -113,21 +117,3 @@ def _answer(driver: Driver, name: str, arguments: tuple[Any, ...]) -> tuple[Any,
         return InputError if isinstance(error, InputError) else LostError, gist(error)
     except Exception as error:
         return RuntimeError, gist(error)
-
-
-def clear_away(child: int, scratch: Path) -> None:
-    """Ends all that the child started, orphans too. A private Ray needs no graceful end."""
-    while processes := [p for p in psutil.process_iter() if _is_left_by(child, p)]:
-        for process in processes:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
-        time.sleep(0.02)
-    shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _is_left_by(child: int, process: psutil.Process) -> bool:
-    try:
-        ours = os.getsid(process.pid) == child and process.pid != os.getpid()
-        return ours and process.status() != psutil.STATUS_ZOMBIE
-    except (OSError, psutil.Error):
-        return False

@@ -1,23 +1,26 @@
-"""Decides whether the islands run in this process or on Ray."""
+"""Decides where the islands run: on threads, on Ray, or with plain child processes."""
 
 import math
 import os
 import socket
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from islands.archipelago.coordinator import Terms
-from islands.archipelago.search import Search, Searching, ThreadCrew
+from islands.archipelago.search import Searching
 from islands.archipelago.state import RunState
+from islands.cluster.threads import Threads
 from islands_engine.errors import InputError
-from islands_engine.problem import Problem, Spec
+from islands_engine.problem import FITNESS, Problem, Spec
 
 PRIVATE = "local"
+BRIEF = 10  # seconds, most of which starting Ray would take
 
 
-class Site(Protocol):
+class Backend(Protocol):
     placement: str  # `process` or `ray`
     workers: int
     description: str
@@ -28,51 +31,89 @@ class Site(Protocol):
     def close(self) -> None: ...
 
 
-class ThisProcess:
-    placement = "process"
+class Placement(NamedTuple):
+    """What the caller asked for."""
 
-    def __init__(self, workers: int | None) -> None:
-        self.workers = workers or allowed_cores()
-        self.description = "in this process"
-
-    def search(self, spec: Spec, problem: Problem, state: RunState, terms: Terms) -> Searching:
-        return Search(state, terms, ThreadCrew(state, terms, problem, self.workers))
-
-    def close(self) -> None:
-        pass
+    workers: int | None
+    address: str | None
+    isolate: bool  # whether the run is to outlive a crash of its islands
 
 
-def check_choice(workers: int | None, address: str | None) -> None:
-    if workers == 1 and address:
-        raise InputError("--workers 1 runs in this process, so it cannot go with --address")
-
-
-def open_site(
-    workers: int | None,
-    address: str | None,
-    discover: bool,
-    otherwise: Callable[[int | None], Site],
-) -> Site:
-    """`discover` lets it join a cluster that `ray start` has running on this machine."""
+def open_backend(
+    asked: Placement, spec: Spec, seconds: float | None, say: Callable[[str], None]
+) -> Backend:
+    workers, address = asked.workers, asked.address
     if workers == 1:
-        return ThisProcess(1)
+        return Threads(1)
     if address in (None, "auto") and "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        from islands.cluster.site import RaySite
+        from islands.cluster.on_ray.backend import RayBackend
 
-        return RaySite(workers, "on the caller's Ray")
-    address = address or os.environ.get("RAY_ADDRESS") or (running_cluster() if discover else None)
-    return on_ray(workers, address) if address else otherwise(workers)
+        return RayBackend(workers, "on the caller's Ray")
+    if address := address or _named_by_environment(say):
+        return _in_child(address, workers)
+    # Threads cannot share the calls of a Python fitness.
+    has_fitness, cores = FITNESS in spec.code, workers or allowed_cores()
+    if not (asked.isolate or (has_fitness and (seconds is None or seconds > BRIEF))):
+        return Threads(cores)
+    # Ray is in beta on Windows, where it has not been shown to keep to loopback.
+    if sys.platform != "win32":
+        try:
+            return _in_child(PRIVATE, workers)
+        except (RuntimeError, OSError) as error:
+            say(f"Going on without Ray: {error}")
+    return Threads(cores, children=cores) if has_fitness else _in_child(None, cores)
 
 
-def on_ray(workers: int | None, address: str = PRIVATE) -> Site:
-    from islands.cluster.proxy import SiteProxy
+def _in_child(address: str | None, workers: int | None) -> Backend:
+    from islands.cluster.proxy import BackendProxy
 
-    return SiteProxy(address, workers)
+    return BackendProxy(address, workers)
+
+
+def _named_by_environment(say: Callable[[str], None]) -> str | None:
+    """Only a node of a cluster can join it, and a URL is for Ray's clients and its job server."""
+    named = os.environ.get("RAY_ADDRESS")
+    if not (named and is_url(named)):
+        return None if named == PRIVATE else named
+    if not (found := running_cluster()):
+        say("RAY_ADDRESS is a URL, and this machine is no node of its cluster; running here")
+    return found
+
+
+def address_for_command(workers: int | None, address: str | None) -> str | None:
+    """Unlike a library, the command joins a cluster that `ray start` has running here."""
+    if address or workers == 1:
+        return address
+    named = os.environ.get("RAY_ADDRESS")
+    return running_cluster() if not named else PRIVATE if named == PRIVATE else None
+
+
+def reachable(address: str) -> str:
+    """The head's HOST:PORT. It refuses at once what Ray would try for minutes."""
+    if address == "auto":
+        named = os.environ.get("RAY_ADDRESS") or "auto"
+        if not (found := running_cluster() if named == "auto" or is_url(named) else named):
+            raise InputError("no Ray cluster is running here; start one with `ray start --head`")
+        address = found
+    if is_url(address):
+        raise InputError(
+            f"--address takes the head's HOST:PORT, not {address!r}; from outside a cluster,"
+            " send the command there with `ray job submit`"
+        )
+    if address != PRIVATE and not is_listening(address, timeout=5):
+        raise InputError(f"no Ray cluster answers at {address!r}; give auto, local or HOST:PORT")
+    return address
+
+
+def is_url(address: str) -> bool:
+    return "://" in address
 
 
 def allowed_cores() -> int:
     """The cores that affinity and the control group let us use."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform != "linux":
+        return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0))
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         try:
             text = " ".join(
@@ -88,10 +129,11 @@ def allowed_cores() -> int:
 
 def running_cluster() -> str | None:
     """The address that this user's `ray start` left, if something still listens there."""
-    system = os.environ.get("TMPDIR") if sys.platform == "linux" else None
-    note = Path(os.environ.get("RAY_TMPDIR") or system or "/tmp", "ray", "ray_current_cluster")
+    systems = {"linux": os.environ.get("TMPDIR"), "win32": tempfile.gettempdir()}
+    folder = os.environ.get("RAY_TMPDIR") or systems.get(sys.platform) or "/tmp"
+    note = Path(folder, "ray", "ray_current_cluster")
     try:
-        if note.stat().st_uid != os.getuid():
+        if sys.platform != "win32" and note.stat().st_uid != os.getuid():
             return None
         address = note.read_text(encoding="utf-8").strip()
     except OSError:

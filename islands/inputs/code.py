@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from islands.inputs.fingerprint import PYTHON, fingerprint
+from islands.inputs.fingerprint import PYTHON, fingerprint, has_fingerprint
 from islands.inputs.portable import Portable
 from islands.inputs.python_files import is_python_file, run_file
 from islands_engine.errors import InputError, unknown
@@ -122,13 +122,20 @@ def recall(fingerprints: Any, given: Any) -> Code:
             )
         if (python := str(expected).partition(":")[0]) != PYTHON:
             raise InputError(f"your code can be checked only under Python {python}, as at first")
-        if not (same := [function for function in alike if fingerprint(function) == expected]):
+        if not (same := [function for function in alike if has_fingerprint(function, expected)]):
             raise InputError(
                 f"{name!r}, or something that it uses, has changed since this run began;"
                 " restore it, or start a new run"
             )
         functions[name] = same[0]
     return functions
+
+
+def is_same_code(fingerprints: Any, code: Code) -> bool:
+    """Whether these are the functions that a stored run used."""
+    if not isinstance(fingerprints, dict) or fingerprints.keys() != code.keys():
+        return False
+    return all(has_fingerprint(code[name], stored) for name, stored in fingerprints.items())
 
 
 def _offered(given: Any) -> list[tuple[str, Callable[..., Any]]]:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from islands.inputs.portable import is_users
+from islands.inputs.neighbours import instructions, is_users, neighbours_of
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"  # bytecode differs between these
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
@@ -21,13 +21,24 @@ _OF_A_CLASS = ("__doc__", "__dict__", "__weakref__", "__module__", "__firstlinen
 
 
 def fingerprint(function: Any) -> str:
-    return f"{PYTHON}:{_Digests().of(function)}"
+    """After a `+` comes a digest of the user's modules that it imports as it runs, if any."""
+    digests = _Digests()
+    own = f"{PYTHON}:{digests.of(function)}"
+    neighbours = sorted(neighbours_of(digests.functions).items())
+    texts = [(name, neighbour.gist()) for name, neighbour in neighbours]
+    return f"{own}+{digests.of(texts)}" if texts else own
+
+
+def has_fingerprint(function: Any, stored: Any) -> bool:
+    """Release 0.1.0 stored only the first part."""
+    return stored in (found := fingerprint(function), found.partition("+")[0])
 
 
 class _Digests:
     def __init__(self) -> None:
         # Each value is kept, so that its id is not given to another.
         self.known: dict[int, tuple[Any, str]] = {}
+        self.functions: list[FunctionType] = []  # the user's
 
     def of(self, value: Any) -> str:
         if type(value) in _PLAIN:
@@ -61,25 +72,19 @@ class _Digests:
             members = [pair for pair in vars(value).items() if pair[0] not in _OF_A_CLASS]
             return [value.__bases__, *members]
         if isinstance(value, FunctionType) and is_users(value.__globals__.get("__name__")):
+            self.functions.append(value)
             return _function_parts(value)
         return _object_parts(value)
 
 
 def _function_parts(function: FunctionType) -> list[Any]:
-    steps = list(_steps(function.__code__))
+    steps = list(instructions(function.__code__))
     read = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
     # What the function itself assigns, such as a count of its calls, is not part of it.
     read -= {step.argval for step in steps if step.opname == "STORE_GLOBAL"}
     used = [function.__globals__.get(name) for name in sorted(read)]
     cells = [_content(cell) for cell in function.__closure__ or ()]
     return [function.__code__, function.__defaults__, function.__kwdefaults__, used, cells]
-
-
-def _steps(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _steps(constant)
 
 
 def _content(cell: Any) -> Any:

@@ -4,47 +4,59 @@ import contextlib
 import io
 import marshal
 import pickle
-import site
 import sys
-import sysconfig
 from collections.abc import Callable
-from pathlib import Path
-from types import CodeType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from islands.inputs.neighbours import Importer, Neighbour, is_users, neighbours_of
 from islands_engine.errors import InputError
-
-_OURS = ("islands_engine", "islands")
-_LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-
-
-def is_users(module: str | None) -> bool:
-    """Whether a module is the user's own, and not one that is installed on every machine."""
-    if module == "__main__" or module not in sys.modules:
-        return True
-    file = str(vars(sys.modules[module]).get("__file__"))
-    if module.partition(".")[0] in _OURS or not file.endswith(".py"):
-        return False
-    return not file.startswith(_LIBRARIES) and "site-packages" not in Path(file).parts
 
 
 class Portable(dict[str, Callable[..., Any]]):
     """Functions by name. They are pickled by value, with the helpers and data that they use."""
 
-    packed: bytes | None = None
+    packed: tuple[Any, ...] | None = None  # the arguments of `_unpack`
 
     def __reduce__(self) -> tuple[Any, ...]:
         self.packed = self.packed or _pack(dict(self))
-        return _unpack, (self.packed,)
+        return _unpack, self.packed
 
 
-def _pack(functions: dict[str, Any]) -> bytes:
+def _pack(code: dict[str, Any]) -> tuple[Any, ...]:
+    try:
+        packed, functions = _by_value(code)
+    except Exception as error:
+        raise InputError(
+            f"{', '.join(code)} cannot be sent to other processes ({error});"
+            " make that object inside the function, or use --workers 1"
+        ) from None
+    neighbours, loaded = neighbours_of(functions), {}
+    for name, neighbour in neighbours.items():
+        # One that is imported already may have been changed since. Failing that, its text will do.
+        if not neighbour.folders and _file_of(sys.modules.get(name)) == neighbour.file:
+            with contextlib.suppress(Exception):
+                loaded[name] = _by_value(sys.modules[name])[0]
+    texts = {name: tuple(neighbour) for name, neighbour in neighbours.items()}
+    return packed, texts, loaded
+
+
+def _file_of(module: ModuleType | None) -> str | None:
+    return getattr(module, "__file__", None)
+
+
+def _by_value(thing: Any) -> tuple[bytes, list[FunctionType]]:
+    """Its pickle, and the user's functions in it."""
     import cloudpickle
+
+    functions = []
 
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, value: Any) -> Any:
             if isinstance(value, CodeType):  # or it would lose the file's name, for tracebacks
                 return marshal.loads, (marshal.dumps(value),)
+            if isinstance(value, FunctionType) and is_users(value.__globals__.get("__name__")):
+                functions.append(value)
             return super().reducer_override(value)
 
     already = cloudpickle.list_registry_pickle_by_value()
@@ -54,17 +66,19 @@ def _pack(functions: dict[str, Any]) -> bytes:
                 if name not in already and is_users(name):
                     cloudpickle.register_pickle_by_value(module)
                     stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            Pickler(packed := io.BytesIO()).dump(functions)
-            return packed.getvalue()
-        except Exception as error:
-            raise InputError(
-                f"{', '.join(functions)} cannot be sent to other processes ({error});"
-                " make that object inside the function, or use --workers 1"
-            ) from None
+        Pickler(packed := io.BytesIO()).dump(thing)
+    return packed.getvalue(), functions
 
 
-def _unpack(packed: bytes) -> Portable:
+def _unpack(
+    packed: bytes,
+    texts: dict[str, Any] | None = None,
+    loaded: dict[str, bytes] | None = None,
+) -> Portable:
+    if texts:
+        sys.meta_path.insert(0, Importer({name: Neighbour(*text) for name, text in texts.items()}))
+    for name, module in (loaded or {}).items():
+        sys.modules.setdefault(name, pickle.loads(module))
     functions = Portable(pickle.loads(packed))
-    functions.packed = packed
+    functions.packed = packed, texts, loaded
     return functions

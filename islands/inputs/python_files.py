@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from islands.inputs.neighbours import FOLDER
 from islands.inputs.text import read_text
 from islands_engine.errors import InputError
 
@@ -20,13 +21,14 @@ def is_python_file(given: Any) -> bool:
 def run_file(path: Path) -> dict[str, Any]:
     """What the file defines. Like a script, it may import the modules beside it."""
     read_text(path)  # so that a file which cannot be read is refused like any other
-    before = list(sys.path)
-    sys.path.insert(0, str(path.resolve().parent))
+    before, folder = list(sys.path), str(path.resolve().parent)
+    sys.path.insert(0, folder)
     try:
         with users_code(os.fspath(path)):
-            return runpy.run_path(os.fspath(path))
+            return runpy.run_path(os.fspath(path), {FOLDER: folder})
     finally:
-        sys.path[:] = before
+        # Its functions may import later. What it added goes last, so as to hide nothing of ours.
+        sys.path[:] = before + [entry for entry in sys.path if entry not in before]
 
 
 @contextlib.contextmanager

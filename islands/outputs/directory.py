@@ -15,7 +15,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from islands.archipelago.checkpoint import Checkpoint, NewerFormatError, check, decode, encode
-from islands.outputs.lock import LOCK, PULSE, Claim, claiming
+from islands.outputs.lock import LOCK, PULSE, Claim, claiming, patiently
 from islands.outputs.result import RESULT, STOP, Result
 from islands_engine.errors import InputError
 from islands_engine.problem import Problem, Spec
@@ -35,6 +35,12 @@ class Stored(NamedTuple):
     spec: Spec
     problem: Problem
     damage: str | None  # a line that says why the latest checkpoint was passed over
+
+
+class Under(NamedTuple):
+    """In place of a run's directory: a new one in this folder, named for the problem."""
+
+    parent: Path
 
 
 def arrays_of(data: dict[str, Any]) -> dict[str, Any]:
@@ -135,13 +141,21 @@ class Writer:
     could not be written is kept until a later save succeeds, and room is set aside for the last.
     """
 
-    def __init__(self, claim: Claim) -> None:
-        self.claim, self.path = claim, claim.directory
+    def __init__(self, claim: Claim, given: Path) -> None:
+        self.claim, self.path, self.given = claim, claim.directory, given
         self.latest_is_good = False
         self.unsaved: dict[str, bytes] = {}  # in the order in which they must be written
         self.failing = self.made_data = self.swept = False
         self.reserved = 0
         self.best: str | None = None
+
+    @property
+    def name(self) -> Path:
+        """The directory as the user gave it, unless their code has moved to another since."""
+        with contextlib.suppress(OSError):
+            if self.given.samefile(self.path):
+                return self.given
+        return self.path
 
     def is_asked_to_stop(self) -> bool:
         return (self.path / STOP).exists()
@@ -161,7 +175,7 @@ class Writer:
         self.best = result["best"] and result["best"]["program"]
         if CHECKPOINT not in self.unsaved and self._try_to_flush() and self.failing:
             self.failing = False
-            _log.warning("Saving to %s works again", self.path)
+            _log.warning("Saving to %s works again", self.name)
 
     def close(self) -> None:
         if not (self.swept and self.claim.is_held()):
@@ -176,7 +190,7 @@ class Writer:
         except OSError as error:
             best = f"\nThe best program was:\n{self.best}" if self.best else ""
             raise OSError(
-                f"cannot save the end of the run in {self.path}: {error.strerror or error};"
+                f"cannot save the end of the run in {self.name}: {error.strerror or error};"
                 f" `islands resume` carries on from its last checkpoint{best}"
             ) from error
 
@@ -189,7 +203,7 @@ class Writer:
             if not self.failing:
                 _log.warning(
                     "Cannot save to %s: %s. The search goes on, and will be saved when it can be",
-                    *(self.path, error.strerror or error),
+                    *(self.name, error.strerror or error),
                 )
             self.failing = True
         return not self.unsaved
@@ -222,8 +236,8 @@ class Writer:
             # A damaged checkpoint never takes the place of the good one before it.
             if name == CHECKPOINT and self.latest_is_good:
                 with contextlib.suppress(FileNotFoundError):
-                    (self.path / name).replace(self.path / PREVIOUS)
-            partial.replace(self.path / name)
+                    patiently((self.path / name).replace, self.path / PREVIOUS)
+            patiently(partial.replace, self.path / name)
             self.latest_is_good |= name == CHECKPOINT
         finally:
             partial.unlink(missing_ok=True)
@@ -247,6 +261,6 @@ def _sync(directory: Path) -> None:
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[Writer]:
     path.mkdir(parents=True, exist_ok=True)
-    with claiming(path) as claim, contextlib.closing(Writer(claim)) as writer:
+    with claiming(path) as claim, contextlib.closing(Writer(claim, path)) as writer:
         (path / STOP).unlink(missing_ok=True)
         yield writer

@@ -9,10 +9,12 @@ import itertools
 import os
 import secrets
 import socket
+import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -23,8 +25,18 @@ PULSE = ".pulse"
 BEAT = 0.5  # seconds between changes
 SILENCE = 10.0  # seconds with no change, after which a writer on another machine counts as dead
 _LOCK_WAIT = 0.25  # `status` holds the lock for an instant, to see whether anyone else does
+_REFUSALS = 50 if sys.platform == "win32" else 0
 _BOOT = Path("/proc/sys/kernel/random/boot_id")
 _silent: set[bytes] = set()  # pulses that have been waited for once already
+
+
+def patiently(action: Callable[..., Any], *arguments: Any) -> Any:
+    """Windows refuses to replace a file while it is being read, and the other way round."""
+    for _ in range(_REFUSALS):
+        with contextlib.suppress(PermissionError):
+            return action(*arguments)
+        time.sleep(0.02)
+    return action(*arguments)
 
 
 def is_live(directory: Path) -> bool:
@@ -44,7 +56,7 @@ class Claim:
     """The right to write to a directory."""
 
     def __init__(self, directory: Path) -> None:
-        self.directory, self.token = directory, secrets.token_hex(8)
+        self.directory, self.token = directory.absolute(), secrets.token_hex(8)
         self.signature = _machine() + f"{os.getpid()} {self.token}\n".encode()
 
     def is_held(self) -> bool:
@@ -55,6 +67,7 @@ class Claim:
 @contextlib.contextmanager
 def claiming(directory: Path) -> Iterator[Claim]:
     claim, refusal = Claim(directory), InputError(f"{directory} is in use by a live run")
+    directory = claim.directory
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(_lock(directory).acquire(_LOCK_WAIT))
@@ -91,6 +104,7 @@ def _beating(claim: Claim) -> Iterator[None]:
         try:
             file.write(claim.signature)
         except OSError:
+            file.close()
             path.unlink()
             raise
         thread = threading.Thread(target=keep_beating, name="pulse", daemon=True)
@@ -101,8 +115,9 @@ def _beating(claim: Claim) -> Iterator[None]:
             done.set()
             thread.join()
             with contextlib.suppress(OSError):
+                file.close()  # Windows removes no file that is open
                 if claim.is_held():
-                    path.unlink()
+                    patiently(path.unlink)
 
 
 def _is_beating(directory: Path, locked: bool) -> bool:
@@ -130,7 +145,7 @@ def _lock(directory: Path) -> BaseFileLock:
 def _read_pulse(directory: Path) -> bytes:
     """Opening it anew each time is what makes NFS ask its server."""
     try:
-        return (directory / PULSE).read_bytes()
+        return patiently((directory / PULSE).read_bytes)
     except FileNotFoundError:
         return b""
 

@@ -19,10 +19,6 @@ _TALLEST = 28  # lines
 class Observer:
     """Is told how a run goes, and may ask it to stop. This one stays silent."""
 
-    # The command keeps every run in a directory, and joins a cluster that it finds running.
-    command = False
-    may_start_ray = True  # for a long run; an estimator, fitted many times over, never does
-    detached = False  # a run with no terminal counts as long
     began: float | None = None  # by `time.perf_counter`, if the run began before its call
     watching = False  # whether `show` is worth preparing for
     searching = False

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from islands.outputs.lock import LOCK, is_live
+from islands.outputs.lock import LOCK, is_live, patiently
 from islands_engine.errors import InputError
 
 RESULT = "result.json"
@@ -50,7 +50,7 @@ def choose_row(result: Result, size: int | None) -> Result:
 
 def _read(directory: Path) -> Result:
     try:
-        result = json.loads((directory / RESULT).read_bytes(), object_hook=Result)
+        result = json.loads(patiently((directory / RESULT).read_bytes), object_hook=Result)
     except (FileNotFoundError, NotADirectoryError):
         if (directory / LOCK).exists():
             raise InputError(f"{directory} has no {RESULT}: no epoch has been saved") from None

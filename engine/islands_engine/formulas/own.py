@@ -5,12 +5,15 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
 from typing import Any, Literal
 
 import msgspec
 import numba
 import numpy as np
+from numba.extending import is_jitted
 
+from islands_engine.endless import bounded_njit, within
 from islands_engine.errors import InputError
 from islands_engine.formulas.desk import PLAIN, Setup
 from islands_engine.formulas.dispatch import make_apply, make_chain
@@ -26,6 +29,7 @@ from islands_engine.problem import Code
 ARGUMENTS = ("a", "b")
 MAX_OWN = (OWN_LOSS - FIRST_OWN) // 2
 _STEP = 2.0**-26  # of an argument, for a difference
+_TRACING = 2.0  # seconds; it takes milliseconds, unless the function never returns
 _alive: list[Any] = []  # compiled code that is known only by its address
 
 
@@ -103,7 +107,7 @@ def defined_operator(name: str, arity: int, definition: Expression) -> Operator:
 def own_operator(name: str, function: Callable[..., float], fingerprint: str) -> Operator:
     """Compiling freezes the values that it uses, so it is done again if its fingerprint changes."""
     arity = _arity(name, function)
-    if definition := trace(function, arity):
+    if definition := within(_TRACING, lambda: trace(function, arity)):
         return defined_operator(name, arity, definition)
     address = _compile(name, function, arity)
 
@@ -163,7 +167,18 @@ def _arity(name: str, function: Callable[..., float]) -> int:
 
 def _compile(name: str, function: Callable[..., float], arity: int) -> int:
     """A function that raises gives NaN, as any operator does outside its domain."""
-    inner = rebound(function, lambda value: value, numba.njit(error_model="numpy"))
+    njit = bounded_njit(function)
+
+    def bounded(value: Any) -> Any:
+        """Compiled helpers that are reached through their module get bounded loops too."""
+        if not (isinstance(value, ModuleType) and any(map(is_jitted, vars(value).values()))):
+            return value
+        vars(copy := ModuleType(value.__name__))["__getattr__"] = functools.cache(
+            lambda name: rebound(getattr(value, name), bounded, njit)
+        )
+        return copy
+
+    inner = rebound(function, bounded, njit)
 
     def of_one(a: float) -> float:
         try:

@@ -3,7 +3,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from islands.cluster.scoring import WORTH_A_TASK
+from islands.cluster.on_ray.scoring import WORTH_A_TASK
 from islands.inputs.exercise import exercise_data
 from islands_engine.assembly.checking import check
 from islands_engine.assembly.exercise import as_exercise

@@ -1,7 +1,10 @@
 import json
 import math
+import time
+import types
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 import sympy
@@ -126,3 +129,42 @@ def test_a_function_whose_values_have_changed_is_compiled_again():
 
     for offset in (1.5, 2.5):
         assert search(A, shift, epochs=1).own_operators["shift"]["definition"] == f"a + {offset}"
+
+
+def halved(x):
+    while x != 1:  # for ever, unless it is a power of two
+        x /= 2
+    return x
+
+
+def root(x):
+    guess = 1.0
+    while not abs(guess * guess - x) < 1e-9:  # for ever below 0
+        guess = (guess + x / guess) / 2
+    return guess
+
+
+def test_an_endless_loop_costs_only_the_formulas_that_enter_it(caplog):
+    result = search(np.sqrt(A * A + 1) + B, root, guess="root(a*a + 1.2) + b")
+    assert "root" in result.best.program and result.best.loss < 1e-15
+    assert "your function root was still looping" in result.warnings[0] in caplog.text
+
+
+def test_an_endless_loss_or_helper_does_not_hold_up_the_estimator():
+    helpers = types.ModuleType("helpers")
+    helpers.halved = numba.njit(halved)
+
+    def loss(prediction, target):
+        return (prediction - target) ** 2 * (helpers.halved(3.0) if prediction > 9 else 1)
+
+    model = islands.SymbolicRegressor(loss=loss, epochs=3, random_state=0).fit(A[:, None], 2 * A)
+    assert model.formula_ == "2*x0" and "function loss" in model.result_.warnings[0]
+
+
+def test_an_operator_that_never_returns_when_it_is_first_tried_is_named():
+    def stuck(x):
+        while True:
+            time.sleep(0.01)
+
+    with pytest.raises(InputError, match="cannot compile stuck"):
+        search(A, stuck)

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import islands
-from islands.cluster import head_start
+from islands.outputs.progress import Printer
 from tests.support import (
     COMMAND,
     is_alive,
@@ -49,6 +49,8 @@ def test_after_ray_start_the_command_runs_on_that_cluster(command, table, expect
         wait_until(Path(env["RAY_TMPDIR"], "ray", "ray_current_cluster").exists)
         run = command("run", table, "--target", "y", "--epochs", 12, *OPTIONS, env=env)
         assert run.json["placement"] == "ray" and outcome(run.json) == expected
+        env["RAY_ADDRESS"] = "ray://127.0.0.1:10001"  # as on a node of KubeRay
+        assert command("run", "cubic", "--json", env=env).json["placement"] == "ray"
         assert (
             command("run", "cubic", "--workers", 1, "--json", env=env).json["placement"]
             == "process"
@@ -98,16 +100,38 @@ def test_a_private_ray_gives_the_same_front_beside_a_users_own_engine_py(command
     assert outcome(done.json) == expected and "private Ray" in done.stderr
 
 
-def test_a_long_limit_costs_a_quick_answer_no_ray():
-    assert islands.run("cubic", time="8h", workers=2).placement == "process"
+def test_a_long_limit_starts_no_ray(table):
+    assert islands.run(table, time="8h", epochs=20, workers=2).placement == "process"
 
 
-def test_a_run_stays_in_its_process_if_ray_will_not_start(table, monkeypatch, capsys):
-    monkeypatch.setattr(head_start, "SECONDS", 0)
+def test_a_run_that_must_outlive_a_crash_has_a_plain_child_where_ray_will_not_start(
+    table, monkeypatch, capsys
+):
+    class Killer(Printer):
+        killed = False
+
+        def show(self, glance):
+            if not self.killed:
+                (child,) = set(psutil.Process().children()) - before
+                child.kill()
+                self.killed = True
+
     monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", "not JSON")
-    result = islands.run(table, time="2m", epochs=20, workers=2, progress=True)
-    assert (result.epochs, result.placement) == (20, "process")
-    assert "Staying in this process: cannot use Ray" in capsys.readouterr().err
+    before, options = set(psutil.Process().children()), {"seed": 3, "islands": 4, "epochs": 60}
+    result = islands.run(table, workers=2, isolate=True, progress=Killer(), **options)
+    assert outcome(result) == outcome(islands.run(table, workers=1, **options))
+    said = capsys.readouterr().err
+    assert "without Ray: cannot use Ray" in said and "in a child process" in said
+    assert "Lost islands" in said
+
+
+@pytest.mark.parametrize("url", ["ray://127.0.0.1:10001", "http://127.0.0.1:8265"])
+def test_a_url_in_the_environment_leaves_a_machine_that_is_no_node_on_threads(url, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", url)
+    model = islands.SymbolicRegressor(n_jobs=2).fit([[1], [2], [3], [4]], [2, 4, 6, 8])
+    assert (model.formula_, model.result_.placement) == ("2*x0", "process")
+    with pytest.raises(islands.InputError, match="ray job submit"):
+        islands.run("cubic", address=url)
 
 
 def terminate(process):
@@ -142,12 +166,3 @@ def test_a_private_ray_stays_on_loopback_and_leaves_no_process(table, end):
     assert saved("a")["placement"] == "ray" and len(family) > 6
     hosts = {side.ip for each in sockets for side in (each.laddr, each.raddr) if side}
     assert hosts and hosts <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
-
-
-def test_a_run_that_lasts_moves_to_a_private_ray_with_the_same_front(table, monkeypatch):
-    monkeypatch.setattr(head_start, "SECONDS", 0.1)
-    options = {"seed": 3, "islands": 4, "workers": 2, "epochs": 80}
-    result = islands.run(table, time="2m", **options)
-    assert (result.stop, result.placement) == ("epochs", "ray")
-    expected = islands.run(table, **options)
-    assert (result.front, result.evaluations) == (expected.front, expected.evaluations)

@@ -1,6 +1,7 @@
 """How the user's functions are named, recognised again and sent to other processes."""
 
 import pickle
+import shutil
 import subprocess
 import sys
 import threading
@@ -140,6 +141,40 @@ print(code["gauss"](0.0), code["triple"](2))
     command = [sys.executable, "-P", "-c", script]
     done = subprocess.run(command, input=pickle.dumps(functions), capture_output=True)
     assert done.stdout == b"1.0 6\n", done.stderr
+
+
+INSIDE = {
+    "lab/inside.py": "def triple(x):\n    from kit import sums\n    return sums.three() * x\n",
+    "lab/kit/__init__.py": "",
+    "lab/kit/sums.py": "from . import base\ndef three():\n    return base.ONE + 2\n",
+    "lab/kit/base.py": "import threading\nONE, LOCK = 1, threading.Lock()\n",
+}
+
+
+@pytest.fixture
+def inside():
+    Path("lab/kit").mkdir(parents=True)
+    for name, text in INSIDE.items():
+        Path(name).write_text(text)
+    return gathered(operators="lab/inside.py:triple")
+
+
+def test_a_module_that_is_imported_inside_counts_but_not_in_a_run_of_the_release(inside):
+    base, released = Path("lab/kit/base.py"), {"triple": inside[2]["triple"].partition("+")[0]}
+    base.write_text('"""Said."""\n# So.\n' + base.read_text())
+    assert recall(inside[2], "lab/inside.py")
+    base.write_text(base.read_text().replace("= 1", "= 2"))
+    with pytest.raises(InputError, match="has changed"):
+        recall(inside[2], "lab/inside.py")
+    assert recall(released, "lab/inside.py")
+
+
+def test_a_module_that_is_imported_inside_reaches_a_machine_without_its_file(inside):
+    sent = pickle.dumps(inside[1])
+    shutil.rmtree("lab")
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer)['triple'](2))"
+    done = subprocess.run([sys.executable, "-P", "-c", script], input=sent, capture_output=True)
+    assert done.stdout.strip() == b"6", done.stderr
 
 
 def test_what_cannot_be_sent_is_named():

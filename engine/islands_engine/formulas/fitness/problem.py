@@ -1,6 +1,5 @@
 """The Problem protocol for formulas that the user's function judges."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -27,6 +26,7 @@ _POINTS = 64  # across each range
 _ALWAYS_TUNED = (SUM, GRAFT, LOOSEN, GUESS)  # their new constants are mere starting values
 _WORTH_TUNING = 4  # others are if their loss is within this factor of the record, or their parent's
 _ROOM = (20, 28, 48, 255)  # the size limits of eras, by how many times 2 divides their number
+_SIGNIFICANT = 3  # standard errors
 _NEAR = 1.5  # tuning goes on while it may come within this factor of the record
 
 
@@ -60,6 +60,10 @@ class FitnessProblem:
         return 0
 
     def breed(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
+        if self.judge.passed is None:  # as in a run that was resumed
+            mother = children.info["mother"][0]
+            if mother != NOBODY and not parents.info["flags"][mother] & FAILED:
+                self.judge.passed = words(parents, mother).copy()
         breed(parents, children, grammar := self._grammar_of(era), stream)
         sprout(children, grammar, stream)
         return 0
@@ -86,23 +90,16 @@ class FitnessProblem:
         first = tunable(words(self.opening, 0), self.space).tree
         return InputError(
             f"your fitness failed on each of the first {len(self.opening.info)} candidates."
-            f" For {self.text(first)} {self.judge.why_it_lost(first)}"
+            f" For {self.text(first)} {self.judge.call(first)}"
         )
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
         return self.score_within(programs, high, 0)
 
-    def score_within(
-        self,
-        programs: Programs,
-        high: np.ndarray,
-        allowance: int,
-        abandoned: Callable[[], bool] = lambda: False,
-    ) -> int:
-        loss_of = functools.partial(self.judge.loss, abandoned=abandoned)
+    def score_within(self, programs: Programs, high: np.ndarray, allowance: int) -> int:
         calls = 0
         for index, info in enumerate(programs.info):
-            trial = Trial(words(programs, index), self.space, loss_of, self.good_enough)
+            trial = Trial(words(programs, index), self.space, self.judge.loss, self.good_enough)
             if trial.loss < math.inf:
                 with np.errstate(all="ignore"):
                     self._improve(trial, info, high, allowance)
@@ -134,6 +131,25 @@ class FitnessProblem:
             if self.space.inspect(words(programs, index))[0]:
                 programs.info["loss"][index] = math.inf
         return 0
+
+    def judge_again(self, finalists: Programs) -> None:
+        for index, info in enumerate(finalists.info):
+            if info["loss"] < math.inf:
+                info["loss"] = self.judge.checked(words(finalists, index), info["loss"])
+                if self.judge.is_noisy:
+                    info["score"] = score_of(info["loss"], info["size"], self.good_enough)
+
+    def settle(self, hall: Programs) -> Programs:
+        """A formula stays only if it beats the smaller ones by more than chance would."""
+        hall = part(hall, np.argsort(hall.info["size"], kind="stable"))
+        estimates = self.judge.estimates([words(hall, i) for i in range(len(hall.info))])
+        least, its_error = math.inf, 0.0
+        for info, (mean, error) in zip(hall.info, estimates or (), strict=False):
+            if mean + _SIGNIFICANT * math.hypot(error, its_error) < least:
+                info["loss"], least, its_error = mean, mean, error
+            else:
+                info["loss"] = math.inf
+        return hall
 
     def confirm_work(self, programs: Programs) -> int:
         return 0

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import ray
 from ray.util.placement_group import placement_group, placement_group_table, remove_placement_group
 
-from islands.cluster.nodes import RollCall
+from islands.cluster.on_ray.nodes import RollCall
 
 _ROLL_CALL = 10.0  # seconds; a node that answers later counts as one that joins
 _RESERVATION = 2.0

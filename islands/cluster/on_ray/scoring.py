@@ -1,16 +1,16 @@
 """Fitness evaluation fanned out as Ray tasks."""
 
 import copy
-import functools
 import itertools
 import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import ray
 
-from islands.cluster.nodes import on_node
+from islands.cluster.on_ray.nodes import on_node
+from islands.cluster.sandbox.pool import Sandbox
+from islands.cluster.sandbox.warnings import Warnings, found_here, post
 from islands_engine.problem import Problem
 from islands_engine.programs import Programs, pack, part, unpack
 
@@ -22,17 +22,40 @@ TASK_SECONDS = 0.25
 _MEMORY = 0.8  # the weight that earlier broods keep in the measured cost of a program
 
 
-@functools.lru_cache(maxsize=1)
-def _build(reference: Any) -> Problem:
-    return ray.get(reference).build()
+class Host:
+    """The run's problem, built once in each process, and what that process says of the user's code.
 
-
-def problem_of(shared: list[Any]) -> Problem:
-    """The run's problem, built once in each process.
-
-    Its spec lies in the object store. A reference inside a list is not fetched for every call.
+    `shared` holds a reference to the spec, which inside a list is not fetched for every call, and
+    the coordinator.
     """
-    return _build(shared[0])
+
+    current: "Host | None" = None
+
+    def __init__(self, shared: list[Any]) -> None:
+        self.shared, self.spec = shared, ray.get(shared[0])
+        self.problem: Problem = self.spec.build()
+        self.said: Warnings = {}
+        self.sandbox = None
+        if self.problem.is_metered:
+            self.sandbox = Sandbox(self.spec, self.problem, 1, self.warn)
+
+    @classmethod
+    def of(cls, shared: list[Any]) -> "Host":
+        if not cls.current or cls.current.shared != shared:
+            if cls.current and cls.current.sandbox:
+                cls.current.sandbox.close()
+            cls.current = cls(shared)
+        return cls.current
+
+    def warn(self, topic: str, text: str) -> None:
+        """Waits, so that the run cannot end before it has heard."""
+        if self.said.get(topic) != text:
+            ray.get(self.shared[1].warn.remote(topic, text))
+            post(self.said, topic, text)
+
+    def review(self) -> None:
+        for warning in found_here(self.spec, self.problem).items():
+            self.warn(*warning)
 
 
 @ray.remote(**OPTIONS)
@@ -40,10 +63,11 @@ def evaluate(
     shared: list[Any], method: str, packed: bytes, *arguments: Any
 ) -> tuple[bytes, int, float]:
     """The programs as the method leaves them, its work, and the seconds that it took."""
-    problem = problem_of(shared)
+    problem = (host := Host.of(shared)).problem
     programs, began = unpack(packed, problem.width), time.perf_counter()
     # Arrays arrive read-only, which kernels would refuse.
     work = getattr(problem, method)(programs, *map(copy.copy, arguments))
+    host.review()
     return pack(programs), work, time.perf_counter() - began
 
 
@@ -61,9 +85,7 @@ class TaskScorer:
             return self.problem.score(programs, high, era)
         return self._fan_out("score", self.tasks, programs, high, era)[0]
 
-    def score_within(
-        self, programs: Programs, high: np.ndarray, allowance: int, abandoned: Callable[[], bool]
-    ) -> int:
+    def score_within(self, programs: Programs, high: np.ndarray, allowance: int) -> int:
         """A brood too quick for even one task is scored here. Tasks end when their island does."""
         problem: Any = self.problem
         count = len(programs.info)
@@ -72,7 +94,7 @@ class TaskScorer:
             calls, seconds = self._fan_out("score_within", tasks, programs, high, allowance)
         else:
             began = time.perf_counter()
-            calls = problem.score_within(programs, high, allowance, abandoned)
+            calls = problem.score_within(programs, high, allowance)
             seconds = time.perf_counter() - began
         self.cost = _MEMORY * self.cost + (1 - _MEMORY) * seconds / count
         return calls

@@ -16,9 +16,10 @@ from islands.archipelago.search import Search
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import IslandState, Mail, Progress, Report, RunState, Turnout
 from islands.archipelago.topology import deal
-from islands.cluster.cores import Layout
-from islands.cluster.nodes import on_node
-from islands.cluster.scoring import OPTIONS, TaskScorer, problem_of
+from islands.cluster.on_ray.cores import Layout
+from islands.cluster.on_ray.nodes import on_node
+from islands.cluster.on_ray.scoring import OPTIONS, Host, TaskScorer
+from islands.cluster.sandbox.warnings import Warnings, post
 from islands_engine.jit.kernels import load_kernels
 
 # A process takes some 150 MB, so the islands of a wide run share actors until its cores arrive.
@@ -36,7 +37,8 @@ class IslandActor:
         settings: SearchSettings,
         cores: list[str],
     ) -> None:
-        problem = problem_of(shared)
+        self.host = Host.of(shared)
+        problem = self.host.problem
         scorer = TaskScorer(shared, problem, settings.evaluate == "tasks", cores)
         self.islands = {
             index: Island(index, state, problem, settings, scorer)
@@ -52,6 +54,7 @@ class IslandActor:
         """
         report = self.islands[index].run_epoch(mail)
         assert report
+        self.host.review()
         return replace(report, state=replace(report.state, members=b"")), report.state.members, None
 
 
@@ -125,6 +128,7 @@ class CoordinatorActor:
         self.latest: tuple[RunState, list[Any]] = _as_it_stands(state), []
         self.cores = len(layout.cores)
         self.heard: int | None = None
+        self.warnings: Warnings = {}
         self.error: Exception | None = None
         self.ended, self.asked = threading.Event(), time.monotonic()
         arguments = shared, state, terms, layout
@@ -135,7 +139,11 @@ class CoordinatorActor:
         self.ended.wait(seconds)
         if self.error:
             raise self.error
-        return replace(self.latest[0].progress, crew=Turnout(self.cores, self.heard))
+        crew = Turnout(self.cores, self.heard)
+        return replace(self.latest[0].progress, crew=crew, warnings=self.warnings)
+
+    def warn(self, topic: str, text: str) -> None:
+        post(self.warnings, topic, text)
 
     def snapshot(self) -> RunState:
         state, members = self.latest

@@ -12,10 +12,10 @@ from ray import exceptions
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError, Searching
 from islands.archipelago.state import Progress, RunState, Turnout
-from islands.cluster.actors import CoordinatorActor
-from islands.cluster.cores import Layout, Reservation
-from islands.cluster.errors import root_cause
-from islands.cluster.nodes import on_node
+from islands.cluster.on_ray.actors import CoordinatorActor
+from islands.cluster.on_ray.cores import Layout, Reservation
+from islands.cluster.on_ray.errors import root_cause
+from islands.cluster.on_ray.nodes import on_node
 from islands_engine.errors import InputError
 from islands_engine.problem import Problem, Spec
 
@@ -29,7 +29,7 @@ _LONGEST_SNAPSHOT = 60  # seconds, during which the run cannot be stopped
 _GROUPS_A_SECOND = 200  # looking at the reservation takes longer the larger it is
 
 
-class RaySite:
+class RayBackend:
     placement = "ray"
 
     def __init__(self, workers: int | None, description: str) -> None:
@@ -52,7 +52,7 @@ class ActorSearch:
     news: Progress
 
     def __init__(self, spec: Spec, state: RunState, terms: Terms, reservation: Reservation) -> None:
-        self.shared, self.terms = [ray.put(spec)], terms
+        self.spec, self.terms = ray.put(spec), terms
         self.reservation = reservation
         self.islands = len(state.islands)
         self._start(state, reservation.fresh_layout(self.islands))
@@ -81,7 +81,8 @@ class ActorSearch:
         self.first_state = state
         self.layout = self.on_offer = layout
         self.coordinator = self.coordinator_actor.options(**on_node(self.reservation.here)).remote()
-        self.reply = self.coordinator.start.remote(self.shared, state, self.terms, layout)
+        shared = [self.spec, self.coordinator]
+        self.reply = self.coordinator.start.remote(shared, state, self.terms, layout)
         self.news = replace(state.progress, crew=Turnout(len(layout.cores), None))
         self.began = self.next_look = self.settled = time.monotonic()
 

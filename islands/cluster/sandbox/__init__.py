@@ -1,0 +1,1 @@
+"""Keeps a run going, and stoppable, whatever the user's code does."""
