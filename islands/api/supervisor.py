@@ -81,7 +81,7 @@ class Supervisor:
                 return self._conduct(search)
         except KeyboardInterrupt as interrupt:
             for call in self.heard.overdue.values():
-                interrupt.add_note(f"Interrupted while {call}")
+                interrupt.add_note(f"Until this interrupt, {call}")
             if not self.writer:  # nothing else would keep what was found
                 _attach(interrupt, self._publish(search, "requested"))
             self._amend(state="finished", stop="requested")

@@ -14,6 +14,7 @@ Warn = Callable[[str, str], None]  # takes a topic and a text; an empty text tak
 NOISY, CRASHED = "noisy", "crashed"
 OVERDUE = "overdue"  # the start of a topic that stands while one call takes unusually long
 _HUNG = 2.0  # seconds for which such a topic has stood
+_WORRYING = 60  # seconds, after which it is said although the run goes on
 
 
 def post(standing: Warnings, topic: str, text: str) -> None:
@@ -57,6 +58,8 @@ class Heard:
         self.overdue = {t: text for t, text in standing.items() if t.startswith(OVERDUE)}
         self._since = {topic: self._since.get(topic, time.monotonic()) for topic in self.overdue}
         self.keep({t: text for t, text in standing.items() if not t.startswith(OVERDUE)})
+        if call := self._overdue_for(_WORRYING):
+            self.keep({OVERDUE: f"{call} in {_WORRYING} s; the run waits for it"})
 
     def keep(self, warnings: Warnings) -> None:
         for topic, text in warnings.items():
@@ -67,5 +70,9 @@ class Heard:
     @property
     def hung(self) -> str | None:
         """Names a call that shows no sign of returning."""
-        long = (topic for topic, since in self._since.items() if time.monotonic() - since >= _HUNG)
+        return self._overdue_for(_HUNG)
+
+    def _overdue_for(self, seconds: float) -> str | None:
+        now = time.monotonic()
+        long = (topic for topic, since in self._since.items() if now - since >= seconds)
         return next((self.overdue[topic] for topic in long), None)

@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 import islands
+from islands.outputs.progress import Observer
 from tests.support import COMMAND, evaluate, is_alive, running, saved, wait_until, write_csv
 
 X = np.linspace(0.5, 3, 20)
@@ -89,6 +90,20 @@ def test_the_time_limit_ends_a_first_call_that_hangs_even_in_this_process():
     assert (result.stop, result.best, sys.stdout) == ("time", None, stdout)
     assert "your fitness unpicklable did not return" in result.error
     wait_until(lambda: "fitness" not in [thread.name for thread in threading.enumerate()])
+
+
+def test_an_interrupted_call_names_the_fitness_and_keeps_its_result():
+    class Impatient(Observer):
+        watching, looks = True, 0
+
+        def show(self, glance):
+            self.looks += Path("hung").exists()
+            if self.looks == 30:
+                raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        islands.run(**problem(HANG), workers=1, progress=Impatient())
+    assert "wobble did not return" in caught.value.__notes__[0] and caught.value.result.best
 
 
 def test_a_crash_costs_its_formula_as_an_exception_would_on_any_placement(monkeypatch):

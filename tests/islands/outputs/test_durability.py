@@ -62,7 +62,7 @@ def test_a_job_killed_at_any_change_to_its_files_ends_as_if_it_had_not_been():
             changing = event in ("os.rename", "os.remove") or (
                 event == "open" and arguments[2] & os.O_CREAT
             )
-            if changing and str(arguments[0]).startswith(out) and next(steps) == step:
+            if changing and out in Path(str(arguments[0])).parts and next(steps) == step:
                 os.kill(os.getpid(), signal.SIGKILL)
 
         sys.addaudithook(hook)
