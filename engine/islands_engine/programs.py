@@ -29,8 +29,11 @@ Infos = Annotated[np.ndarray, numba.from_dtype(INFO)[::1]]
 
 NOBODY = -1  # in place of a parent
 
-# Flags. Scoring sets the first; the islands keep the others.
+# Flags that scoring and confirming set.
 FAILED = 1  # it ran with an error
+UNPROVEN = 16  # its loss is good enough, and yet it does not solve the problem
+PARTIAL = 32  # it has no value on a few cases, which are left out of its loss
+# Flags that the islands keep.
 NOBLE = 2  # it has a superstar among its ancestors
 PROMISING_PARENT = 4
 CLEAN_PARENT = 8  # a parent ran without error

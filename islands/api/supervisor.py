@@ -71,7 +71,8 @@ class Supervisor:
         for line in [f"{crew}, {backend.description}", *notes, problem.summary]:
             self.observer.say(line)
         settings = plan.settings.for_width(plan.islands)
-        terms = Terms(settings, problem.width, problem.max_size, plan.stop_at, plan.epochs)
+        limits = plan.stop_at, plan.epochs, plan.stop_at == problem.good_enough
+        terms = Terms(settings, problem.width, problem.max_size, *limits)
         start = functools.partial(backend.search, self.spec, problem, terms=terms)
         search = Recovering(start, self.before.state, settings.silence, self.observer.say)
         self.began = time.perf_counter()

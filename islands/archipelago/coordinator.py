@@ -22,7 +22,7 @@ from islands.archipelago.topology import (
     troop_roles,
 )
 from islands_engine.chance import spawn
-from islands_engine.programs import Programs, join, pack, part, unpack
+from islands_engine.programs import UNPROVEN, Programs, join, pack, part, unpack
 
 _HOSTS = (SUPERSTAR, PROMISING, POPULATION)  # the roles that take visitors
 
@@ -35,6 +35,7 @@ class Terms(NamedTuple):
     max_size: int
     stop_at: float  # negative for never
     epochs: int | None
+    needs_proof: bool = True  # false if the user said what loss is good enough
 
 
 def first_state(settings: SearchSettings, islands: int, seed: int, guesses: bytes) -> RunState:
@@ -173,7 +174,9 @@ class Coordinator:
 
     def _reason_to_stop(self) -> str | None:
         state, limit = self.state, self.settings.generations
-        good = self.hall.info["size"][self.hall.info["loss"] <= self.terms.stop_at]
+        hall = self.hall.info
+        unproven = hall["flags"] & UNPROVEN * self.terms.needs_proof != 0
+        good = hall["size"][(hall["loss"] <= self.terms.stop_at) & ~unproven]
         if len(good):
             if good.min() != state.solved_size:
                 state.solved_size, state.solved_at = int(good.min()), state.work

@@ -5,7 +5,7 @@ import numpy as np
 from islands.archipelago.rules import NO_SCORE, Bars, is_superstar
 from islands.archipelago.shelf import Shelf, place
 from islands_engine.jit.kernels import helper, kernel
-from islands_engine.programs import Programs, part
+from islands_engine.programs import UNPROVEN, Programs, part
 
 
 def read_high(packed: bytes, max_size: int) -> np.ndarray:
@@ -53,9 +53,12 @@ def hall_of(entrants: Programs) -> Programs:
     """By size, the confirmed programs that beat all smaller ones in loss or in score.
 
     The first make the front, which so never gets worse. The one to recommend may be of the second.
+    A program that only seems to solve the problem never keeps out one that does.
     """
     entrants = part(entrants, entrants.info["loss"] < np.inf)
     sizes = entrants.info["size"]
     by_loss = _unbeaten(sizes, standing(entrants))
     kept = np.union1d(by_loss, _unbeaten(sizes, -entrants.info["score"]))
+    if (unproven := entrants.info["flags"] & UNPROVEN != 0).any():
+        kept = np.union1d(kept, _unbeaten(sizes, np.where(unproven, np.inf, entrants.info["loss"])))
     return part(entrants, kept[np.argsort(sizes[kept], kind="stable")])

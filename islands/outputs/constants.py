@@ -38,11 +38,20 @@ def row_notes(row: Mapping[str, Any]) -> list[str]:
         targets = ", ".join(f"{target:.15g}" for target in outliers)
         lines.append(f"Far off, and left out of its fit: {rows} {targets}.")
         lines.append("The search saw every row; one with --loss huber may find a better formula.")
+    if undefined := row.get("undefined"):
+        lines.append(_undefined(undefined, row["undefined_rows"]))
     if row.get("errors_grow"):
         lines.append("Its errors grow with its values; --loss relative or --sigma would use that.")
     if "cost" in row:
         lines.append(f"Cost: {row['cost']:g}")
     return lines + _chi_squared(row)
+
+
+def _undefined(named: list[dict[str, float]], count: int) -> str:
+    places = [", ".join(f"{name} = {value:.15g}" for name, value in at.items()) for at in named]
+    where = "; ".join([*dict.fromkeys(places), *["and others"] * (count > len(named))])
+    rows = "the row" if count == 1 else f"the {count:,} rows"
+    return f"Undefined, and left out of its loss: {rows} where {where}."
 
 
 def _constant(constant: Mapping[str, Any], uncertain: bool) -> str:

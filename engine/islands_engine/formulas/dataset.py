@@ -11,6 +11,7 @@ from islands_engine.errors import InputError
 from islands_engine.formulas.cases import TARGET, WEIGHT, lay_out
 from islands_engine.formulas.desk import Setup, desk
 from islands_engine.formulas.evaluate import measure, values_on
+from islands_engine.formulas.exactness import EPSILON, Precision, is_right_on_every_row
 from islands_engine.formulas.expression import call, constant, to_tree, variable
 from islands_engine.formulas.losses import SQUARED
 from islands_engine.formulas.operators import ADD, MUL, OWN_LOSS
@@ -21,6 +22,7 @@ from islands_engine.programs import Programs, from_words
 EXACT = 1e-12  # an RMS error of this share of the target's RMS solves it
 ROUNDING = 1e-13  # and differences below this share mean nothing
 LARGEST_TARGET = 1e140  # its square must be a float, with room to spare
+_OFFSET = 0.1  # a target whose spread is under this share of its RMS is mostly an offset
 _ROWS_FOR_COUNTING = 4096
 _ROWS_FOR_DIGITS = 100
 _HUBER_SHARE, _HUBER_SIGMAS = 0.02, 1.345  # of the target's spread; of the typical uncertainty
@@ -34,9 +36,10 @@ class Dataset:
         rows: Any,
         space: Space,
         sigma: bool = False,
-        like: "Dataset | None" = None,
+        setup: Setup | None = None,
+        only_to_test: bool = False,
     ) -> None:
-        """With `sigma` the weights are reciprocal uncertainties. It measures as `like` does."""
+        """With `sigma` the weights are reciprocal uncertainties. It measures as `setup` says."""
         # The data may come from a file, and kernels trust its shape.
         if not (
             isinstance(table, np.ndarray)
@@ -47,7 +50,7 @@ class Dataset:
         ):
             raise InputError("the stored table does not fit its description")
         self.table, self.rows, self.sigma = np.ascontiguousarray(table), rows, sigma
-        self.loss = space.loss
+        self.space, self.loss = space, space.loss
         self.scale = 1.0 if self.loss.total else 1 / rows
         y = self.table[TARGET, :rows]
         largest = max(y.max(), -y.min())
@@ -57,12 +60,12 @@ class Dataset:
             other = y[~self.loss.takes(y)][0]
             raise InputError(f"the loss {self.loss.name} needs {self.loss.needs}, not {other:g}")
 
-        self.setup: Setup = like.setup if like else self._set_up(space, y)
+        self.setup: Setup = setup or self._set_up(space, y)
         # Samples have those weights built in that make the loss a squared one.
         self.sample_setup = self.setup._replace(loss=SQUARED) if self.loss.weights else self.setup
         self.is_squared = self.sample_setup.loss == SQUARED
         self.is_chi_squared = sigma and self.is_squared  # over the rows, so the noise is known
-        if not like:
+        if not only_to_test:
             self._find_scales(y)
 
     def _set_up(self, space: Space, y: np.ndarray) -> Setup:
@@ -94,12 +97,17 @@ class Dataset:
             self._check_own(spread, level, y)
         if self.setup.loss != SQUARED and loss_at(1, 0) > 0:  # the least is not at the target
             self.rounding, self.exact = ROUNDING * spread, EXACT * spread
-            self.baseline = spread
+            self.baseline, self.meets_target = spread, False
             return
         if self.setup.loss == OWN_LOSS and (near := loss_at(0.9, 0.1 * level)) > 0:
             self.power = min(max(math.log2(max(loss_at(0.8, 0.2 * level) / near, 1)), 1), 2)
         least = 1e-30 * spread or ROUNDING**2
-        self.rounding, self.exact = (loss_at(1 + off, 0) or least for off in (ROUNDING, EXACT))
+        mean = weights @ y / (total := weights.sum())
+        variance = max(weights @ (y - mean) ** 2 / total, 0)
+        share = min(math.sqrt(variance / (variance + mean**2 or 1)) / _OFFSET, 1)
+        self.rounding = loss_at(1 + max(share * ROUNDING, EPSILON), 0) or least
+        self.exact = loss_at(1 + max(share * EXACT, 4 * EPSILON), 0) or least
+        self.meets_target = True
         self.baseline = spread if spread > self.rounding else loss_at(2, 0) or 1.0
 
     def _check_own(self, spread: float, level: float, y: np.ndarray) -> None:
@@ -133,23 +141,44 @@ class Dataset:
         weights = self.table[WEIGHT, : self.rows]
         return self.setup.loss == SQUARED and not (self.sigma or np.ptp(weights))
 
+    def solves(self, tree: np.ndarray, loss: float) -> bool:
+        """Whether a formula is right on every row, to rounding."""
+        if loss > self.exact or not self.meets_target:
+            return loss <= self.exact
+        return is_right_on_every_row(tree, self.table, self.precision, desk(self.setup))
+
+    @functools.cached_property
+    def sizes(self) -> np.ndarray:
+        """Those of a few thousand targets that are not 0, in rising order."""
+        sizes = abs(self.table[TARGET, : self.rows : 1 + self.rows // _ROWS_FOR_COUNTING])
+        return np.sort(sizes[sizes > 0]) if sizes.any() else np.ones(1)
+
+    @functools.cached_property
+    def precision(self) -> Precision:
+        """Where the target passes through 0, its rounding is that of the terms that cancel."""
+        spread = float(self.table[TARGET, : self.rows].std())
+        least = EXACT * min(float(self.sizes[len(self.sizes) // 10]), spread)
+        return Precision(spread, least + min(min(self._last_digits), EXACT * spread))
+
     @functools.cached_property
     def resolution(self) -> float:
-        """The squared error that comes from writing the target to so few digits.
+        """The squared error that comes from writing the target to so few digits."""
+        return float(np.mean(np.square(self._last_digits))) / 12 if self.is_plain else 0.0
+
+    @functools.cached_property
+    def _last_digits(self) -> list[float]:
+        """What the last written digit of each of the first targets is worth.
 
         A value with trailing zeros is taken to be as precise as the others. Numbers of one or two
         digits are more likely counts or classes than rounded.
         """
-        if not self.is_plain:
-            return 0.0
         written = self.table[TARGET, : min(self.rows, _ROWS_FOR_DIGITS)].tolist()
         numbers = [Decimal(repr(value)).normalize() for value in written if value]
         digits = max((len(number.as_tuple().digits) for number in numbers), default=0)
         if digits < 3:
-            return 0.0
+            return [0.0]
         finest = min(int(number.as_tuple().exponent) for number in numbers)
-        steps = [10.0 ** max(finest, number.adjusted() + 1 - digits) for number in numbers]
-        return float(np.mean(np.square(steps))) / 12
+        return [10.0 ** max(finest, number.adjusted() + 1 - digits) for number in numbers]
 
     def distinct_rows(self, enough: int) -> int:
         """How many different inputs there are, counted up to `enough`."""
@@ -160,13 +189,23 @@ class Dataset:
                 break
         return len(seen)
 
+    def of_rows(self, rows: np.ndarray, weights: np.ndarray | None = None) -> "Dataset":
+        """Some of the rows, by their numbers, and if need be with other weights."""
+        kept = self.table[:, rows]
+        table = lay_out(kept[:TARGET], kept[TARGET], kept[WEIGHT] if weights is None else weights)
+        return Dataset(table, len(rows), self.space, self.sigma and weights is None, self.setup)
+
+    def choose_rows(self, most: int, seed: int) -> np.ndarray:
+        if self.rows <= most:
+            return np.arange(self.rows)
+        return np.sort(np.random.default_rng(seed).choice(self.rows, most, replace=False))
+
     def draw(self, most: int, seed: int) -> np.ndarray:
-        """Up to `most` cases, weighted so that their total error is loss / baseline."""
-        if self.rows > most:
-            rng = np.random.default_rng(seed)
-            sample = self.table[:, np.sort(rng.choice(self.rows, most, replace=False))]
-        else:
-            sample = self.table[:, : self.rows]
+        return self.sample(self.choose_rows(most, seed))
+
+    def sample(self, rows: np.ndarray) -> np.ndarray:
+        """These cases, weighted so that their total error is loss / baseline."""
+        sample = self.table[:, rows]
         weights = sample[WEIGHT] * math.sqrt(
             self.scale * self.rows / self.baseline / sample.shape[1]
         )

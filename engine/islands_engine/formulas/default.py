@@ -35,10 +35,14 @@ class View(NamedTuple):
 
 
 class DefaultSearch:
-    def __init__(self, data: Dataset, grammar: Any, largest_guess: int) -> None:
+    def __init__(
+        self, data: Dataset, grammar: Any, largest_guess: int, sampled: np.ndarray | None = None
+    ) -> None:
+        """`sampled` are the rows that scores come from."""
         self.data, self.grammar, self.largest_guess = data, grammar, largest_guess
         self.floor = data.rounding / data.baseline
-        self.sample, self.final = data.draw(SAMPLE_ROWS, 0), data.draw(FINAL_ROWS, 0)
+        self.sample = data.draw(SAMPLE_ROWS, 0) if sampled is None else data.sample(sampled)
+        self.final = data.draw(FINAL_ROWS, 0)
         self.thorough = self.effort(20, 1e-3, SAMPLE_ROWS)
         self.polishing = self.effort(30, 1e-5, FINAL_ROWS)
         self.view = functools.lru_cache(maxsize=64)(self._draw_view)

@@ -8,26 +8,28 @@ import numpy as np
 
 from islands_engine.errors import InputError
 from islands_engine.formulas.breed import breed, generate
+from islands_engine.formulas.confirming import confirm, measure_and_rate
 from islands_engine.formulas.constraints import BREACHES
 from islands_engine.formulas.dataset import Dataset
-from islands_engine.formulas.default import SAMPLE_ROWS, DefaultSearch
+from islands_engine.formulas.default import SAMPLE_ROWS
 from islands_engine.formulas.desk import MAX_FREE
-from islands_engine.formulas.expression import from_tree, size
+from islands_engine.formulas.expression import from_tree, size, walk
 from islands_engine.formulas.finish.choose import Chooser
-from islands_engine.formulas.finish.evidence import is_approximation
-from islands_engine.formulas.finish.finisher import Finished, Finisher
+from islands_engine.formulas.finish.finisher import Finished
 from islands_engine.formulas.grammar import GUESS, SEED_VARIABLES
 from islands_engine.formulas.guided.relevance import column_odds
 from islands_engine.formulas.losses import LOSS_CODES
-from islands_engine.formulas.rate import Scoring, rate
+from islands_engine.formulas.nodes import VARIABLE
 from islands_engine.formulas.settings import Settings
 from islands_engine.formulas.space import Space
+from islands_engine.formulas.variants import Variants
 from islands_engine.problem import Answer, Code
 from islands_engine.programs import Programs, from_words, words
 
 _TYPICAL_NODES = 30
 _SPARE_ROWS = 2  # a formula with a constant for nearly every distinct row has explained nothing
 _FEW_ROWS = 5
+_MOST_NAMED = 10  # rows on which a formula is undefined
 
 
 class FormulaProblem:
@@ -41,7 +43,9 @@ class FormulaProblem:
         self.data = Dataset(data.get("table"), data.get("rows"), space, "sigma" in data)
         self.test = None
         if "test" in data:
-            self.test = Dataset(data["test"], data.get("test_rows"), space, like=self.data)
+            self.test = Dataset(
+                data["test"], data.get("test_rows"), space, False, self.data.setup, True
+            )
         self.good_enough = self.settings.solved_below or self.data.exact
 
         space.learn(self.data.table)
@@ -52,11 +56,9 @@ class FormulaProblem:
             self.grammar["column_odds"][: len(odds)] = np.cumsum(odds)
         self.guesses = [space.parse(str(text)) for text in data.get("guesses", ())]
         largest = max((size(from_tree(guess)) for guess in self.guesses), default=0)
-        self.default = None
-        if self.settings.fit:
-            self.default = DefaultSearch(self.data, self.grammar, largest)
-        self.finisher = Finisher(self.data, space, self.default, self.good_enough)
-        self.chooser = Chooser(self.finisher, self.guesses)
+        self.variants = Variants(self.data, largest, self.good_enough)
+        self.finisher, self.default = self.variants.whole, self.variants.whole.default
+        self.chooser = Chooser(self.variants, self.guesses)
         self._given, self._distinct = data, distinct
         if space.ways:
             for guess in self._fitted_guesses:
@@ -83,37 +85,38 @@ class FormulaProblem:
         guesses = from_words(self.guesses, self.width)
         guesses.info["variation"] = GUESS
         self.confirm(guesses)
-        trees = [words(guesses, index) for index in range(len(self.guesses))]
-        return [self.finisher.finish(t, self.data.loss_of(t), True, guessed=True) for t in trees]
+        for index in np.flatnonzero(
+            guesses.info["loss"] == math.inf
+        ).tolist():  # it may be unlawful
+            guesses.info["loss"][index] = self.data.loss_of(words(guesses, index))
+        return [self.variants.finish(guesses, index, True) for index in range(len(self.guesses))]
 
     def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:
-        work = generate(children, self.grammar, stream)
-        return work + (self.default.guide(children, children, stream, era) if self.default else 0)
+        return generate(children, self.grammar, stream) + self._guide(
+            children, children, stream, era
+        )
 
     def breed(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
         work = breed(parents, children, self.grammar, stream)
-        return work + (self.default.guide(parents, children, stream, era) if self.default else 0)
+        return work + self._guide(parents, children, stream, era)
+
+    def _guide(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
+        if not self.default:
+            return 0
+        return self.variants.search(era).guide(parents, children, stream, era)
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
-        work = self.default.score(programs, high, era) if self.default else self._measure(programs)
+        if self.default:
+            work = self.variants.search(era).score(programs, high, era)
+        else:
+            work = measure_and_rate(programs, self.finisher)
         return work + self.space.enforce(programs, high)
 
     def confirm(self, programs: Programs) -> int:
-        work = (self.default.polish(programs) if self.default else 0) + self._measure(programs)
-        work += self.space.enforce(programs)
-        for index in np.flatnonzero(programs.info["loss"] <= self.data.exact).tolist():
-            if self.default and is_approximation(words(programs, index), self.default):
-                programs.info["loss"][index] = 2 * self.data.exact  # so that the search goes on
-        return work
+        return confirm(programs, self.variants)
 
     def confirm_work(self, programs: Programs) -> int:
         return len(programs.info) * _TYPICAL_NODES * self.data.rows // 8
-
-    def _measure(self, programs: Programs) -> int:
-        work = self.data.measure(programs)
-        rows = self.data.evidence(self.data.rows) if self.default else 0
-        rate(programs, self.grammar, Scoring(self.data.baseline, self.data.rounding, rows))
-        return work
 
     def answer(self, hall: Programs) -> Answer:
         front, best = self.chooser.choose(hall)
@@ -126,14 +129,22 @@ class FormulaProblem:
             row["test_loss"] = _finite(self.test.loss_of(formula.tree))
         outliers, loss = formula.outliers or ([], formula.loss)
         if self.data.is_chi_squared:
-            rows = self.data.rows - len(outliers)
+            rows = self.data.rows - len(outliers) - len(formula.undefined)
             row["chi_squared"] = _finite(loss * rows)
             row["degrees_of_freedom"] = max(rows - formula.fitted, 0)
         if outliers:
             row["outliers"] = outliers
+        if formula.undefined:
+            row["undefined"] = self._inputs_at(formula.undefined[:_MOST_NAMED], formula.tree)
+            row["undefined_rows"] = len(formula.undefined)
         if formula.errors_grow:
             row["errors_grow"] = True
         return row | ({"constants": formula.constants} if self.default else {})
+
+    def _inputs_at(self, rows: tuple[int, ...], tree: np.ndarray) -> list[dict[str, float]]:
+        used = sorted({int(node.value) for node in walk(from_tree(tree)) if node.code == VARIABLE})
+        names, table = self.space.names, self.data.table
+        return [{names[column]: float(table[column, row]) for column in used} for row in rows]
 
 
 def _finite(loss: float) -> float | None:

@@ -4,28 +4,26 @@ import math
 
 import numpy as np
 
-from islands_engine.formulas.finish.finisher import Finished, Finisher
+from islands_engine.formulas.finish.finisher import Finished
 from islands_engine.formulas.finish.outliers import without_outliers
-from islands_engine.formulas.grammar import GUESS
+from islands_engine.formulas.variants import Variants
 from islands_engine.programs import Programs, words
 
 
 class Chooser:
     """It remembers its last hall, most of which is in the next one too."""
 
-    def __init__(self, finisher: Finisher, guesses: list[np.ndarray]) -> None:
-        self.finisher, self.data, self.guesses = finisher, finisher.data, guesses
+    def __init__(self, variants: Variants, guesses: list[np.ndarray]) -> None:
+        self.variants, self.finisher, self.data = variants, variants.whole, variants.whole.data
+        self.guesses = guesses
         self._done: dict[tuple[bytes, bool], Finished] = {}
 
     def choose(self, hall: Programs) -> tuple[list[Finished], Finished | None]:
         earlier, self._done = self._done, {}
 
         def finished(index: int, thorough: bool) -> Finished:
-            tree, info = words(hall, index), hall.info[index]
-            key = tree.tobytes(), thorough
-            self._done[key] = earlier.get(key) or self.finisher.finish(
-                tree, float(info["loss"]), thorough, guessed=info["variation"] == GUESS
-            )
+            key = words(hall, index).tobytes(), thorough
+            self._done[key] = earlier.get(key) or self.variants.finish(hall, index, thorough)
             return self._done[key]
 
         formulas = [finished(index, False) for index in range(len(hall.info))]
@@ -36,7 +34,8 @@ class Chooser:
             index = next(index for index, formula in enumerate(formulas) if formula is best)
             formulas[index] = finished(index, True)
             best = self._recommend(formulas)
-        if self.finisher.default and not self.data.exact < best.loss <= self.finisher.good_enough:
+        good_enough = self.data.exact < best.loss <= self.finisher.good_enough
+        if self.finisher.default and not (good_enough or best.undefined):
             trees = [words(hall, index) for index in range(len(hall.info))]
             best = without_outliers(best, trees + self.guesses, self.finisher)
         return self._front(formulas, best), best
@@ -44,9 +43,11 @@ class Chooser:
     def _front(self, formulas: list[Finished], best: Finished) -> list[Finished]:
         """The best of each size that beats all smaller ones by more than rounding.
 
-        A less likely formula that is no larger never displaces the recommended one.
+        A less likely formula that is no larger never displaces the recommended one, and none is
+        listed whose loss leaves out more rows.
         """
         front: list[Finished] = []
+        formulas = [each for each in formulas if len(each.undefined) <= len(best.undefined)]
         rivals = [
             f for f in formulas if f.size > best.size or (f.size < best.size and f.loss > best.loss)
         ]
@@ -58,6 +59,6 @@ class Chooser:
 
     def _recommend(self, formulas: list[Finished]) -> Finished:
         """The smallest that solves it; failing that, the shortest description of the data."""
-        if solving := [each for each in formulas if each.loss <= self.finisher.good_enough]:
-            return min(solving, key=lambda formula: (formula.cost, formula.description))
+        if solving := [each for each in formulas if each.solves]:
+            return min(solving, key=lambda each: (len(each.undefined), each.cost, each.description))
         return min(formulas, key=lambda formula: (formula.description, formula.size))

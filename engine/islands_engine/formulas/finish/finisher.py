@@ -48,7 +48,9 @@ class Finished(NamedTuple):
     fitted: int  # how many constants were, including those that were then snapped
     constants: list[dict[str, Any]]
     errors_grow: bool  # with its values
+    solves: bool
     outliers: Outliers | None = None
+    undefined: tuple[int, ...] = ()  # the rows that are left out of its loss
 
 
 class _Rounded(NamedTuple):
@@ -101,7 +103,20 @@ class Finisher:
             len(places),
             list_constants(tree, estimates, with_errors, self.space.dimensions),
             saving > 0,
+            self.solves(form, reached),
         )
+
+    def as_it_is(self, tree: np.ndarray) -> Finished:
+        loss, nodes, free = self._loss_of(tree), size(from_tree(tree)), len(free_places(tree))
+        constants = list_constants(tree, [], False, self.space.dimensions)
+        description, cost = self._cost(tree, nodes, loss, free), self.space.inspect(tree)[1]
+        solves = self.solves(tree, loss)
+        return Finished(tree, nodes, loss, description, cost, free, constants, False, solves)
+
+    def solves(self, tree: np.ndarray, loss: float) -> bool:
+        if self.space.settings.solved_below:
+            return loss <= self.good_enough
+        return self.data.solves(tree, loss)
 
     def _round(
         self, tree: np.ndarray, places: np.ndarray, evidence: Evidence, loss: float, guessed: bool

@@ -9,7 +9,7 @@ import numpy as np
 
 from islands_engine.chance import spawn
 from islands_engine.formulas.breed import generate
-from islands_engine.formulas.cases import TARGET, WEIGHT, lay_out
+from islands_engine.formulas.cases import TARGET, WEIGHT
 from islands_engine.formulas.dataset import Dataset
 from islands_engine.formulas.default import SAMPLE_ROWS, DefaultSearch
 from islands_engine.formulas.evaluate import values_on
@@ -70,9 +70,7 @@ def _suspects(best: Finished, trees: list[np.ndarray], finisher: Finisher) -> li
 
 def _leaving_out(row: int, finisher: Finisher) -> Finisher:
     data, space = finisher.data, finisher.space
-    kept = np.delete(data.table[:, : data.rows], row, axis=1)
-    table = lay_out(kept[:TARGET], kept[TARGET], kept[WEIGHT])
-    fewer = Dataset(table, data.rows - 1, space, data.sigma)
+    fewer = data.of_rows(np.delete(np.arange(data.rows), row))
     return Finisher(fewer, space, DefaultSearch(fewer, space.grammar, 0), finisher.good_enough)
 
 
@@ -113,7 +111,7 @@ def _is_briefer(plain: Finished, best: Finished, data: Dataset) -> bool:
     if not square > _FAR**2 * max(plain.loss, data.exact, data.is_chi_squared):
         return False
     if best.loss <= data.exact:
-        return plain.loss <= data.exact and plain.size < best.size
+        return plain.solves and plain.size < best.size
     if plain.size >= best.size and square < data.rows * plain.loss:
         return False  # it neither bought a term nor outweighs the other rows
     outlier = _OUTLIER_COST + math.log(data.rows) + math.log(square) / 2

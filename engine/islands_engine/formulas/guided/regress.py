@@ -38,7 +38,8 @@ from islands_engine.jit.kernels import Floats, FrozenTable, Ints, helper
 from islands_engine.jit.lanes import assign, count_negative, dot, multiply
 
 _OFFSET = -2
-_EXACT = 1e-26
+_EXACT, _LAST_DIGIT = 1e-26, 1e-31  # shares of the squared target
+_OFFSET_DOMINATES = 1e6  # an offset counts for at most so many times what it leaves
 _MOST_TERMS = 6
 
 
@@ -101,7 +102,8 @@ def _select(
     """Fills up `chosen` from `count` on. Returns how many there are, and whether they are exact."""
     rows = table.shape[1]
     question = _ask_without(form, chosen[:count], -1, rows, desk)
-    exact = _EXACT * dot(rows, desk.goal, desk.goal)
+    energy = dot(rows, desk.goal, desk.goal)
+    exact = max(_EXACT * min(energy, _OFFSET_DOMINATES * question.error), _LAST_DIGIT * energy)
     while question.error > exact and count < len(chosen):
         chosen[count] = _next_choice(form, question, climbing, grammar, table, desk)
         if chosen[count] == _OFFSET:
