@@ -41,7 +41,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         Number, about("the error past which huber is linear; 0 for 2% of the target's spread")
     ] = 0
     solved_below: Annotated[
-        float, about("the loss that solves it; 0 for an RMS error of 1e-12 of the target's", 0)
+        float, about("the loss that solves it; 0 for right on every row, to rounding", 0)
     ] = 0
     fit: Annotated[bool, about("scale, fit, prune and simplify every formula")] = True
 

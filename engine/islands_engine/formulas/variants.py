@@ -13,10 +13,10 @@ from islands_engine.formulas.domain import Domain
 from islands_engine.formulas.finish.finisher import Finished, Finisher
 from islands_engine.formulas.grammar import GUESS
 from islands_engine.formulas.losses import SQUARED
-from islands_engine.programs import PARTIAL, UNPROVEN, Programs, words
+from islands_engine.programs import PARTIAL, UNPROVEN, Programs, from_words, words
 
 _WIDE = 1e6  # the largest target over a small one, past which least squares sees few of the rows
-_TURNS = 3  # eras, of which the first searches on the whole table as it is
+_TURNS = 3  # eras
 _MOST_FORCED = 32  # singular rows that are put in its sample
 
 
@@ -34,9 +34,9 @@ class Variants:
         self.relative = functools.lru_cache(maxsize=4)(self._relative)
 
     def search(self, era: int) -> DefaultSearch:
-        """Some eras see other rows, and no singular one, which would hide a law that is undefined
-        there. Of a target over many decades, most eras see relative errors."""
-        finisher = self.whole if not era % _TURNS else self._other_views[era % _TURNS - 1]
+        """Eras take turns. Most see no singular row, which would hide a law that is undefined
+        there. Of a target over many decades, most see relative errors."""
+        finisher = self._later_views[era % _TURNS - 1] if era % _TURNS else self._regular
         assert finisher.default
         return finisher.default
 
@@ -48,8 +48,29 @@ class Variants:
         finished = finisher.finish(tree, loss, thorough, guessed)
         if not (finished.solves or info["flags"] & UNPROVEN) and finisher.solves(tree, loss):
             finished = self._finished_exactly(tree, finisher, guessed)
-        if not undefined:
-            return finished
+        return self._naming(undefined, finished, thorough, guessed) if undefined else finished
+
+    def without_special_cases(self, best: Finished) -> Finished:
+        """A term that serves only a singular row, as in `log(x + 1e-9)`, is no part of the law."""
+        if best.undefined or not (self._regular.default and len(self._singular)):
+            return best
+        self._regular.default.polish(trial := from_words([best.tree], self.data.space.width))
+        if not (undefined := self.domain.undefined(tree := words(trial, 0))):
+            return best
+        finisher = self.without(undefined)
+        plain = finisher.finish(tree, finisher.data.loss_of(tree), True, guessed=False)
+        if plain.size >= best.size or plain.solves < best.solves or plain.loss == math.inf:
+            return best
+        if (
+            self.domain.is_removable(plain.tree, undefined)
+            or self.data.space.inspect(plain.tree)[0]
+        ):
+            return best
+        return self._naming(undefined, plain, True, guessed=False)
+
+    def _naming(
+        self, undefined: tuple[int, ...], finished: Finished, thorough: bool, guessed: bool
+    ) -> Finished:
         if math.isfinite(loss := self.data.loss_of(finished.tree)):  # tidying has mended it
             return self.whole.finish(finished.tree, loss, thorough, guessed)
         # A target that no formula explains is written down as it would be beside a constant.
@@ -72,17 +93,22 @@ class Variants:
         return rows if 2 * len(rows) < len(typical) else rows[:0]
 
     @functools.cached_property
-    def _other_views(self) -> tuple[Finisher, Finisher]:
-        rows = np.setdiff1d(self.domain.typical, self._singular)
-        unseen = np.setdiff1d(rows, self._sampled)
-        rows = unseen if 2 * len(unseen) >= SAMPLE_ROWS else rows
-        other = (
-            self._finisher(self.data.of_rows(rows)) if len(rows) < self.data.rows else self.whole
-        )
+    def _regular(self) -> Finisher:
+        if not len(self._singular):
+            return self.whole
+        return self._finisher(self.data.of_rows(np.setdiff1d(self.domain.typical, self._singular)))
+
+    @functools.cached_property
+    def _later_views(self) -> tuple[Finisher, Finisher]:
+        """The second has other rows than the usual sample, in case one of those spoils a law."""
+        unseen = np.setdiff1d(self.domain.typical, np.union1d(self._sampled, self._singular))
+        is_ample = 2 * len(unseen) >= SAMPLE_ROWS
+        other = self._finisher(self.data.of_rows(unseen)) if is_ample else self._regular
         sizes = self.data.sizes
         if self.data.is_plain and sizes[-1] > _WIDE * sizes[len(sizes) // 10]:
-            return self.relative(other) or other, self.relative(other) or other
-        return other, self.whole
+            other = self.relative(other) or other
+            return self.whole if len(self._singular) else other, other
+        return self.whole, other
 
     def _without(self, rows: tuple[int, ...]) -> Finisher:
         if not rows:

@@ -10,6 +10,13 @@ from islands_engine.formulas.variants import Variants
 from islands_engine.programs import Programs, words
 
 
+_PARTIAL = 2.5  # nodes that a solution may grow by, for having a value on every row
+
+
+def _price(solution: Finished) -> float:
+    return solution.cost + _PARTIAL * bool(solution.undefined)
+
+
 class Chooser:
     """It remembers its last hall, most of which is in the next one too."""
 
@@ -34,6 +41,7 @@ class Chooser:
             index = next(index for index, formula in enumerate(formulas) if formula is best)
             formulas[index] = finished(index, True)
             best = self._recommend(formulas)
+        best = self.variants.without_special_cases(best)
         good_enough = self.data.exact < best.loss <= self.finisher.good_enough
         if self.finisher.default and not (good_enough or best.undefined):
             trees = [words(hall, index) for index in range(len(hall.info))]
@@ -60,5 +68,5 @@ class Chooser:
     def _recommend(self, formulas: list[Finished]) -> Finished:
         """The smallest that solves it; failing that, the shortest description of the data."""
         if solving := [each for each in formulas if each.solves]:
-            return min(solving, key=lambda each: (len(each.undefined), each.cost, each.description))
+            return min(solving, key=lambda each: (_price(each), each.description))
         return min(formulas, key=lambda formula: (formula.description, formula.size))
