@@ -9,10 +9,10 @@ import numpy as np
 import pyoperon
 from harness import one_core, report, timed
 
-from islands_engine.formulas.cases import lay_out
-from islands_engine.formulas.desk import desk
-from islands_engine.formulas.evaluate import measure, predict
-from islands_engine.formulas.parse import parse
+from islands_engine.formulas.evaluation.cases import lay_out
+from islands_engine.formulas.evaluation.tape import desk
+from islands_engine.formulas.evaluation.values import measure, predict
+from islands_engine.formulas.tree.parsing import parse
 from islands_engine.programs import from_words
 
 NODES = 25

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # Each has `settings.Settings`, `settings.RECIPES` and `problem.build(data, settings, code)`.
 KINDS = {
     "formulas": "islands_engine.formulas",
-    "fitness": "islands_engine.formulas.fitness",
+    "fitness": "islands_engine.formulas.objectives.fitness",
     "assembly": "islands_engine.assembly",
 }
 FITNESS = "fitness"  # the name of the user's fitness function among a run's code

@@ -36,7 +36,7 @@ from islands.outputs.formula import Formula
 from islands.outputs.result import Result, choose_row
 from islands.outputs.summary import DIGITS
 from islands_engine.errors import InputError
-from islands_engine.formulas.parse import variable_names
+from islands_engine.formulas.tree.parsing import variable_names
 from islands_engine.problem import Code
 
 DEFAULT_EPOCHS = 160

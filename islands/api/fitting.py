@@ -26,13 +26,13 @@ from islands.inputs.weights import weigh
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
 from islands_engine.errors import InputError, unknown
-from islands_engine.formulas.cases import TARGET, WEIGHT
-from islands_engine.formulas.dataset import EXACT, LARGEST_TARGET
-from islands_engine.formulas.expression import Expression, constant, from_tree
-from islands_engine.formulas.nodes import CONSTANT
-from islands_engine.formulas.operators import NEG
-from islands_engine.formulas.parse import MAX_TEXT, variable_names
-from islands_engine.formulas.text import infix
+from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT
+from islands_engine.formulas.objectives.table import EXACT, LARGEST_TARGET
+from islands_engine.formulas.tree.expression import Expression, constant, from_tree
+from islands_engine.formulas.tree.nodes import CONSTANT
+from islands_engine.formulas.tree.operators import NEG
+from islands_engine.formulas.tree.parsing import MAX_TEXT, variable_names
+from islands_engine.formulas.tree.printing import infix
 
 
 def fit(

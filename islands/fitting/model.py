@@ -7,13 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from islands_engine.errors import InputError
-from islands_engine.formulas.desk import MAX_FREE, SIDE, Desk, desk
-from islands_engine.formulas.evaluate import total_error, values_on
-from islands_engine.formulas.expression import Expression, to_tree, walk
-from islands_engine.formulas.fitted.fit import linearise
-from islands_engine.formulas.nodes import VARIABLE, Tree
-from islands_engine.formulas.operators import ADD, DIV, MUL, NEG, SUB
-from islands_engine.formulas.parse import read
+from islands_engine.formulas.evaluation.tape import MAX_FREE, SIDE, Desk, desk
+from islands_engine.formulas.evaluation.values import total_error, values_on
+from islands_engine.formulas.optimize.least_squares import linearise
+from islands_engine.formulas.tree.expression import Expression, to_tree, walk
+from islands_engine.formulas.tree.nodes import VARIABLE, Tree
+from islands_engine.formulas.tree.operators import ADD, DIV, MUL, NEG, SUB
+from islands_engine.formulas.tree.parsing import read
 from islands_engine.jit.intrinsics import aligned
 from islands_engine.jit.kernels import FloatTable, FrozenTable, Ints, kernel
 

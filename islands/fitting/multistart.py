@@ -8,10 +8,10 @@ from islands.fitting.descent import Point, descend, project
 from islands.fitting.model import Model
 from islands.fitting.starts import PERIODIC, Starts
 from islands_engine.errors import InputError
-from islands_engine.formulas.cases import TARGET, WEIGHT, lay_out
-from islands_engine.formulas.dataset import ROUNDING
-from islands_engine.formulas.evaluate import values_on
-from islands_engine.formulas.expression import walk
+from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT, lay_out
+from islands_engine.formulas.evaluation.values import values_on
+from islands_engine.formulas.objectives.table import ROUNDING
+from islands_engine.formulas.tree.expression import walk
 
 _SAMPLE_ROWS = 1024
 _DRAWS, _DESCENTS = 120, 4  # in a round: the best of the starts are followed downhill

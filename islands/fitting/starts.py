@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from islands.fitting.model import Model
-from islands_engine.formulas.cases import TARGET
-from islands_engine.formulas.expression import Expression
-from islands_engine.formulas.nodes import VARIABLE
-from islands_engine.formulas.operators import (
+from islands_engine.formulas.evaluation.cases import TARGET
+from islands_engine.formulas.tree.expression import Expression
+from islands_engine.formulas.tree.nodes import VARIABLE
+from islands_engine.formulas.tree.operators import (
     ABS,
     ADD,
     CODES,

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from islands.fitting.model import Model
-from islands_engine.formulas.dimensions import Dimensions
-from islands_engine.formulas.expression import (
+from islands_engine.formulas.model.dimensions import Dimensions
+from islands_engine.formulas.tree.expression import (
     Expression,
     call,
     constant,
@@ -20,8 +20,8 @@ from islands_engine.formulas.expression import (
     variable,
     walk,
 )
-from islands_engine.formulas.nodes import CONSTANT, VARIABLE
-from islands_engine.formulas.operators import ALIKE, POW
+from islands_engine.formulas.tree.nodes import CONSTANT, VARIABLE
+from islands_engine.formulas.tree.operators import ALIKE, POW
 
 _TINY = 1e-8
 _LARGEST_PURE = 12  # a written number such as 9.81 or 300 may well have a unit

@@ -189,8 +189,8 @@ def _each(settings: Mapping[str, Any], change: Callable[[str, Any], Any]) -> dic
 
 
 def _check_operator_name(name: str, variables: Mapping[str, str]) -> None:
-    from islands_engine.formulas.operators import OPERATORS
-    from islands_engine.formulas.parse import variable_names
+    from islands_engine.formulas.tree.operators import OPERATORS
+    from islands_engine.formulas.tree.parsing import variable_names
 
     if name in variables:
         raise InputError(f"your operator {name!r} has the name of a variable; rename it")

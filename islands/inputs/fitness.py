@@ -27,8 +27,8 @@ def read_fitness(
 
 
 def _names(variables: Any) -> list[str]:
-    from islands_engine.formulas.cases import MAX_COLUMNS
-    from islands_engine.formulas.parse import variable_names
+    from islands_engine.formulas.evaluation.cases import MAX_COLUMNS
+    from islands_engine.formulas.tree.parsing import variable_names
 
     names = re.findall(r"[^\s,]+", variables) if isinstance(variables, str) else variables
     if not (isinstance(names, list | tuple) and names and all(type(n) is str for n in names)):

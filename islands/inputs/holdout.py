@@ -14,7 +14,7 @@ from islands.inputs.regression import cases_of
 from islands.inputs.sentinels import sentinels_in, without_sentinels
 from islands.inputs.table import Reading, Table
 from islands_engine.errors import InputError
-from islands_engine.formulas.cases import TARGET, WEIGHT, lay_out
+from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT, lay_out
 
 
 def hold_out(source: Source, test: Any, seed: int, reading: Reading) -> Source:

@@ -16,9 +16,9 @@ from islands.inputs.table import Column, Table
 from islands.inputs.units import Units
 from islands.inputs.weights import counted_rows, heading_of
 from islands_engine.errors import InputError
-from islands_engine.formulas.cases import MAX_COLUMNS, lay_out
-from islands_engine.formulas.evaluate import predict
-from islands_engine.formulas.parse import parse, variable_names
+from islands_engine.formulas.evaluation.cases import MAX_COLUMNS, lay_out
+from islands_engine.formulas.evaluation.values import predict
+from islands_engine.formulas.tree.parsing import parse, variable_names
 
 MAX_GRID = 10_000_000
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from islands_engine.errors import InputError
-from islands_engine.formulas.parse import variable_names
+from islands_engine.formulas.tree.parsing import variable_names
 from islands_engine.headings import without_units
 
 _UNCALLED_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\()")

@@ -6,9 +6,9 @@ import numpy as np
 
 from islands.inputs.table import Column
 from islands_engine.errors import InputError
-from islands_engine.formulas.cases import WEIGHT
-from islands_engine.formulas.dataset import LARGEST_TARGET
-from islands_engine.formulas.sigma import SIGMA_POWERS
+from islands_engine.formulas.evaluation.cases import WEIGHT
+from islands_engine.formulas.objectives.sigma import SIGMA_POWERS
+from islands_engine.formulas.objectives.table import LARGEST_TARGET
 
 
 def heading_of(weights: str | None, sigma: str | None) -> str | None:

@@ -6,8 +6,8 @@ from typing import Any
 from islands.outputs import source
 from islands.outputs.formula import Formula
 from islands_engine.errors import InputError, unknown
-from islands_engine.formulas.expression import walk
-from islands_engine.formulas.text import label, sexpr
+from islands_engine.formulas.tree.expression import walk
+from islands_engine.formulas.tree.printing import label, sexpr
 
 
 def _sympy(formula: Formula) -> str:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from islands_engine.errors import InputError
-from islands_engine.formulas.evaluate import values_on
-from islands_engine.formulas.expression import NO_OWN, Expression, Own, walk
-from islands_engine.formulas.latex import latex, symbols
-from islands_engine.formulas.nodes import VARIABLE
-from islands_engine.formulas.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
-from islands_engine.formulas.own import is_unknown, read_own, setup_for
-from islands_engine.formulas.parse import parse, read, variable_names
+from islands_engine.formulas.evaluation.custom import is_unknown, read_own, setup_for
+from islands_engine.formulas.evaluation.values import values_on
+from islands_engine.formulas.tree.expression import NO_OWN, Expression, Own, walk
+from islands_engine.formulas.tree.latex import latex, symbols
+from islands_engine.formulas.tree.nodes import VARIABLE
+from islands_engine.formulas.tree.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
+from islands_engine.formulas.tree.parsing import parse, read, variable_names
 from islands_engine.headings import without_units
 from islands_engine.jit.intrinsics import aligned
 from islands_engine.jit.lanes import WIDTH

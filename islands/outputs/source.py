@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable
 
 from islands.outputs.formula import Formula
-from islands_engine.formulas.expression import Expression, walk
-from islands_engine.formulas.latex import in_ascii
-from islands_engine.formulas.operators import CODES, Operator
-from islands_engine.formulas.own import ARGUMENTS
-from islands_engine.formulas.text import Dialect, infix, number
+from islands_engine.formulas.evaluation.custom import ARGUMENTS
+from islands_engine.formulas.tree.expression import Expression, walk
+from islands_engine.formulas.tree.latex import in_ascii
+from islands_engine.formulas.tree.operators import CODES, Operator
+from islands_engine.formulas.tree.printing import Dialect, infix, number
 
 # Keywords of C and C++, and the macros that compilers and the common headers define.
 _TAKEN_IN_C = re.compile(

@@ -8,10 +8,10 @@ import sympy
 from sympy.printing.str import StrPrinter
 
 from islands.outputs.formula import Formula
-from islands_engine.formulas.expression import Expression
-from islands_engine.formulas.nodes import CONSTANT, VARIABLE
-from islands_engine.formulas.operators import EXP, OPERATORS
-from islands_engine.formulas.text import number
+from islands_engine.formulas.tree.expression import Expression
+from islands_engine.formulas.tree.nodes import CONSTANT, VARIABLE
+from islands_engine.formulas.tree.operators import EXP, OPERATORS
+from islands_engine.formulas.tree.printing import number
 
 _FLOAT_DIGITS = 17  # with fewer, SymPy would round the constants whenever it prints code
 _LARGE_OFFSET = 30

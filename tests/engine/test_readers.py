@@ -5,10 +5,10 @@ import numpy as np
 from islands_engine.assembly import listing
 from islands_engine.assembly.instructions import INSTRUCTIONS, is_instruction
 from islands_engine.errors import InputError
-from islands_engine.formulas.expression import from_tree, to_tree
-from islands_engine.formulas.fitted.guess import loosen
-from islands_engine.formulas.parse import parse
-from islands_engine.formulas.text import infix
+from islands_engine.formulas.model.guesses import loosen
+from islands_engine.formulas.tree.expression import from_tree, to_tree
+from islands_engine.formulas.tree.parsing import parse
+from islands_engine.formulas.tree.printing import infix
 from tests.engine.formulas.naive import is_sound
 from tests.fuzzing import mutate_text, seeds
 

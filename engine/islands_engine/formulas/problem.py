@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 
 from islands_engine.errors import InputError
-from islands_engine.formulas.breed import breed, generate
-from islands_engine.formulas.confirming import confirm, measure_and_rate
-from islands_engine.formulas.constraints import BREACHES
-from islands_engine.formulas.dataset import Dataset
-from islands_engine.formulas.default import SAMPLE_ROWS
-from islands_engine.formulas.desk import MAX_FREE
-from islands_engine.formulas.expression import from_tree, size, walk
-from islands_engine.formulas.finish.choose import Chooser
-from islands_engine.formulas.finish.finisher import Finished
-from islands_engine.formulas.grammar import GUESS, SEED_VARIABLES
-from islands_engine.formulas.guided.relevance import column_odds
-from islands_engine.formulas.losses import LOSS_CODES
-from islands_engine.formulas.nodes import VARIABLE
+from islands_engine.formulas.evaluation.tape import MAX_FREE
+from islands_engine.formulas.model.constraints import BREACHES
+from islands_engine.formulas.model.grammar import GUESS, SEED_VARIABLES
+from islands_engine.formulas.model.model import Space
+from islands_engine.formulas.objectives.losses import LOSS_CODES
+from islands_engine.formulas.objectives.table import Dataset
+from islands_engine.formulas.search.confirming import confirm, measure_and_rate
+from islands_engine.formulas.search.eras import SAMPLE_ROWS
+from islands_engine.formulas.search.recommendation import Chooser
+from islands_engine.formulas.search.variants import Variants
+from islands_engine.formulas.selection.finishing import Finished
 from islands_engine.formulas.settings import Settings
-from islands_engine.formulas.space import Space
-from islands_engine.formulas.variants import Variants
+from islands_engine.formulas.tree.expression import from_tree, size, walk
+from islands_engine.formulas.tree.nodes import VARIABLE
+from islands_engine.formulas.variation.breeding import breed, generate
+from islands_engine.formulas.variation.guided.relevance import column_odds
 from islands_engine.problem import Answer, Code
 from islands_engine.programs import Programs, from_words, words
 

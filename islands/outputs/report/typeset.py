@@ -11,9 +11,9 @@ from matplotlib.mathtext import math_to_image
 from islands.outputs.formula import Formula
 from islands.outputs.report.drawing import BLUE, GREY, INK, PALE, canvas, drawn, inline
 from islands.outputs.summary import DIGITS
-from islands_engine.formulas.expression import Expression
-from islands_engine.formulas.nodes import CONSTANT
-from islands_engine.formulas.text import label
+from islands_engine.formulas.tree.expression import Expression
+from islands_engine.formulas.tree.nodes import CONSTANT
+from islands_engine.formulas.tree.printing import label
 
 _POINTS = 18
 _LAST_LETTER = "\u052f"  # Matplotlib's fonts end with Cyrillic

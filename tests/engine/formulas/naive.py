@@ -3,14 +3,14 @@
 import numpy as np
 
 from islands.inputs.settings import resolve
-from islands_engine.formulas.cases import lay_out
-from islands_engine.formulas.expression import call, constant, variable
-from islands_engine.formulas.grammar import make_grammar
-from islands_engine.formulas.nodes import CONSTANT, ROOM, VARIABLE
-from islands_engine.formulas.operators import CODES, OPERATORS
+from islands_engine.formulas.evaluation.cases import lay_out
+from islands_engine.formulas.model.grammar import make_grammar
+from islands_engine.formulas.model.validation import flaw_of
 from islands_engine.formulas.problem import build
 from islands_engine.formulas.settings import Settings
-from islands_engine.formulas.soundness import flaw_of
+from islands_engine.formulas.tree.expression import call, constant, variable
+from islands_engine.formulas.tree.nodes import CONSTANT, ROOM, VARIABLE
+from islands_engine.formulas.tree.operators import CODES, OPERATORS
 from tests.support import BEYOND_NUMPY
 
 NAMES = ["x", "y", "z"]

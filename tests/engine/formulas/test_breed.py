@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from islands_engine.chance import spawn
-from islands_engine.formulas.expression import from_tree, size, walk
-from islands_engine.formulas.fitted.poles import POLE_PENALTY
-from islands_engine.formulas.grammar import VARIATIONS
-from islands_engine.formulas.nodes import CONSTANT, VARIABLE
-from islands_engine.formulas.operators import OPERATORS
+from islands_engine.formulas.model.grammar import VARIATIONS
+from islands_engine.formulas.selection.poles import POLE_PENALTY
+from islands_engine.formulas.tree.expression import from_tree, size, walk
+from islands_engine.formulas.tree.nodes import CONSTANT, VARIABLE
+from islands_engine.formulas.tree.operators import OPERATORS
 from islands_engine.programs import NOBODY, blank, words
 from tests.engine.formulas import naive
 

@@ -4,8 +4,8 @@ import mpmath
 import numpy as np
 import pytest
 
-from islands_engine.formulas.evaluate import predict
-from islands_engine.formulas.parse import parse
+from islands_engine.formulas.evaluation.values import predict
+from islands_engine.formulas.tree.parsing import parse
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from islands_engine.formulas.cases import lay_out
-from islands_engine.formulas.desk import Setup, desk
-from islands_engine.formulas.evaluate import measure, predict
-from islands_engine.formulas.expression import call, to_tree, variable
-from islands_engine.formulas.operators import CODES, OPERATORS
-from islands_engine.formulas.parse import parse
+from islands_engine.formulas.evaluation.cases import lay_out
+from islands_engine.formulas.evaluation.tape import Setup, desk
+from islands_engine.formulas.evaluation.values import measure, predict
+from islands_engine.formulas.tree.expression import call, to_tree, variable
+from islands_engine.formulas.tree.operators import CODES, OPERATORS
+from islands_engine.formulas.tree.parsing import parse
 from islands_engine.programs import from_words
 from tests.engine.formulas import naive
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from islands_engine.formulas.desk import PLAIN, SIDE, desk
-from islands_engine.formulas.expression import from_tree, size, to_tree, walk
-from islands_engine.formulas.fitted import single
-from islands_engine.formulas.fitted.improve import Effort
-from islands_engine.formulas.fitted.single import appraise, refit
-from islands_engine.formulas.operators import CODES, OPERATORS
-from islands_engine.formulas.parse import parse
-from islands_engine.formulas.text import infix
+from islands_engine.formulas.evaluation.tape import PLAIN, SIDE, desk
+from islands_engine.formulas.optimize import single
+from islands_engine.formulas.optimize.single import appraise, refit
+from islands_engine.formulas.search.refining import Effort
+from islands_engine.formulas.tree.expression import from_tree, size, to_tree, walk
+from islands_engine.formulas.tree.operators import CODES, OPERATORS
+from islands_engine.formulas.tree.parsing import parse
+from islands_engine.formulas.tree.printing import infix
 from islands_engine.programs import from_words
 from tests.engine.formulas import naive
 from tests.engine.formulas.naive import NAMES

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from islands_engine.chance import spawn
-from islands_engine.formulas.breed import generate
-from islands_engine.formulas.fitness.candidate import Candidate
-from islands_engine.formulas.fitness.merit import loss_to_score, recommend, score_of
-from islands_engine.formulas.fitness.tune import Tuner, calls_per_round
-from islands_engine.formulas.operators import CODES
+from islands_engine.formulas.model.model import Space
+from islands_engine.formulas.objectives.fitness.candidate import Candidate
+from islands_engine.formulas.objectives.fitness.merit import loss_to_score, recommend, score_of
+from islands_engine.formulas.optimize.derivative_free import Tuner, calls_per_round
 from islands_engine.formulas.settings import Settings
-from islands_engine.formulas.space import Space
+from islands_engine.formulas.tree.operators import CODES
+from islands_engine.formulas.variation.breeding import generate
 from islands_engine.programs import blank, words
 
 

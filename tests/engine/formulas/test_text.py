@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from islands_engine.errors import InputError
-from islands_engine.formulas.expression import from_tree, size, to_tree
-from islands_engine.formulas.parse import parse, variable_names
-from islands_engine.formulas.text import infix, sexpr
+from islands_engine.formulas.tree.expression import from_tree, size, to_tree
+from islands_engine.formulas.tree.parsing import parse, variable_names
+from islands_engine.formulas.tree.printing import infix, sexpr
 from tests.engine.formulas import naive
 from tests.engine.formulas.naive import NAMES
 from tests.support import evaluate

@@ -9,7 +9,7 @@ import islands
 from islands.outputs.constants import row_notes
 from islands.outputs.result import choose_row
 from islands_engine.errors import InputError
-from islands_engine.formulas.parse import parse
+from islands_engine.formulas.tree.parsing import parse
 from islands_engine.programs import from_words
 from tests.engine.formulas.naive import problem_for
 from tests.support import evaluate, noisy_table, write_csv

@@ -22,7 +22,7 @@ from islands.inputs.weights import weigh
 from islands.outputs.constants import row_notes
 from islands.outputs.directory import load
 from islands.outputs.report import write_report
-from islands_engine.formulas.cases import TARGET, WEIGHT
+from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT
 from tests.support import evaluate, write_csv
 
 QUICK = {"epochs": 3, "seed": 1, "workers": 1}

@@ -16,10 +16,10 @@ from numpy.testing import assert_allclose
 import islands
 from islands.outputs.export import export
 from islands.outputs.formula import Formula
-from islands_engine.formulas.expression import call, constant, variable
-from islands_engine.formulas.operators import OPERATORS
-from islands_engine.formulas.parse import variable_names
-from islands_engine.formulas.text import infix
+from islands_engine.formulas.tree.expression import call, constant, variable
+from islands_engine.formulas.tree.operators import OPERATORS
+from islands_engine.formulas.tree.parsing import variable_names
+from islands_engine.formulas.tree.printing import infix
 from tests.support import evaluate, noisy_table, write_csv
 
 HEADINGS = [

@@ -1,0 +1,71 @@
+"""Rows outside a law's domain, such as the one with x = 0 under `log(x)`.
+
+A formula may be undefined on a few rows. They are named, left out of its loss, and charged for.
+"""
+
+import functools
+import itertools
+import math
+
+import numpy as np
+
+from islands_engine.formulas.evaluation.cases import TARGET, lay_out
+from islands_engine.formulas.evaluation.values import values_on
+from islands_engine.formulas.objectives.table import Dataset
+
+_SHARE, _FEW, _ROWS_FOR_EACH = 0.01, 3, 10
+_MOST_PAIRED = 10  # columns, for ties between them to be looked for
+_IMPLAUSIBLE = 12.0  # nats, for a measured row on which the law has no value
+# A fitted constant can put the edge of a domain just inside the data by chance. So where nothing
+# marks the rows out, a formula must beat the others by this factor in its loss.
+_UNMARKED = 2.0
+_NEAR, _AGREES = 1e-7, 1e-4  # shares of an input's spread, and of the target's
+
+
+class Domain:
+    def __init__(self, data: Dataset, typical: np.ndarray) -> None:
+        """`typical` are the numbers of some rows, which show what is rare."""
+        self.data, self.typical = data, typical
+        self.most = max(min(_FEW, data.rows // _ROWS_FOR_EACH), int(_SHARE * data.rows))
+
+    @functools.cached_property
+    def _rare_marks(self) -> tuple[np.ndarray, np.ndarray]:
+        inputs = self.data.table[:TARGET, self.typical]
+        marks = _marks(inputs, highest := inputs.max(axis=1, keepdims=True))
+        return marks.sum(axis=1) <= self.most * len(self.typical) / self.data.rows, highest
+
+    def are_singular(self, rows: np.ndarray) -> np.ndarray:
+        """Whether each has what few rows have and laws often cannot take: a zero, a stray sign,
+        a fraction of exactly 1, or two equal inputs."""
+        rare, highest = self._rare_marks
+        return _marks(self.data.table[:TARGET, rows], highest)[rare].any(axis=0)
+
+    def undefined(self, tree: np.ndarray) -> tuple[int, ...]:
+        """The rows on which a formula is not finite; none if they are more than a few."""
+        values = values_on(tree, self.data.table, self.data.setup)[: self.data.rows]
+        rows = np.flatnonzero(~np.isfinite(values))
+        return tuple(rows.tolist()) if len(rows) <= self.most else ()
+
+    def cost(self, rows: tuple[int, ...]) -> float:
+        """In nats, of naming these rows. Their targets are still to be written down."""
+        naming = len(rows) * (_IMPLAUSIBLE + math.log(self.data.rows))
+        if self.are_singular(np.array(rows)).all():
+            return naming
+        return naming + self.data.rows / self.data.power * math.log(_UNMARKED)
+
+    def is_removable(self, tree: np.ndarray, rows: tuple[int, ...]) -> bool:
+        """Whether just beside some of these rows it meets the target, as `x*(1 + 2/x)` does at 0.
+
+        Another spelling of it may then be right on every row.
+        """
+        cases, inputs = self.data.table[:, rows], self.data.table[:TARGET, self.typical]
+        steps = _NEAR * inputs.std(axis=1) * np.linspace(1, 2, len(inputs))
+        beside = lay_out(cases[:TARGET] + steps[:, None], cases[TARGET])
+        errors = values_on(tree, beside, self.data.setup) - beside[TARGET]
+        return bool((abs(errors) <= _AGREES * self.data.precision.spread).any())
+
+
+def _marks(inputs: np.ndarray, highest: np.ndarray) -> np.ndarray:
+    pairs = itertools.combinations(inputs if len(inputs) <= _MOST_PAIRED else (), 2)
+    ties = [first == second for first, second in pairs]
+    return np.vstack([inputs == 0, inputs < 0, inputs > 0, (inputs == 1) & (highest <= 1), *ties])

@@ -1,0 +1,92 @@
+"""Linear least squares by Householder reflections, a block of rows at a time.
+
+A triangle is the R of a QR factorisation whose last column, number `count`, is the target.
+Unlike the normal equations it does not square the condition number.
+"""
+
+import math
+
+import numpy as np
+
+from islands_engine.formulas.evaluation.tape import SIDE, Desk
+from islands_engine.jit.intrinsics import scratch
+from islands_engine.jit.kernels import Floats, FloatTable, helper
+from islands_engine.jit.lanes import WIDTH, add_multiple, assign, dot
+
+_LOST_IN_ROUNDING = 1e-18
+
+
+@helper
+def clear(triangle: FloatTable, count: int) -> None:
+    for row in range(count + 1):
+        assign(triangle[row], SIDE, 0.0)
+
+
+@helper
+def absorb(triangle: FloatTable, count: int, rows: int, desk: Desk) -> None:
+    """Adds the cases in `desk.columns` to a triangle, destroying them."""
+    columns = desk.columns
+    for pivot in range(count + 1):
+        head, energy = triangle[pivot, pivot], dot(rows, columns[pivot], columns[pivot])
+        if not energy > 0:
+            continue
+        length = -math.copysign(math.sqrt(head * head + energy), head)
+        triangle[pivot, pivot], lead = length, head - length
+        scale = 1 / (length * lead)
+        for other in range(pivot + 1, count + 1):
+            overlap = lead * triangle[pivot, other] + dot(rows, columns[pivot], columns[other])
+            triangle[pivot, other] += overlap * scale * lead
+            add_multiple(columns[other], rows, columns[other], overlap * scale, columns[pivot])
+    desk.spent += (count + 1) * (20 + count * (2 + rows // 32))
+
+
+@helper
+def damp(triangle: FloatTable, count: int, damping: float, out: FloatTable, desk: Desk) -> None:
+    """The triangle with a penalty on each unknown, in proportion to the length of its column."""
+    rows, matters = WIDTH if count <= WIDTH else SIDE, False
+    for column in range(count + 1):
+        assign(out[column], SIDE, triangle[column])
+        assign(desk.columns[column], rows, 0.0)
+    for column in range(count):
+        energy = 0.0
+        for row in range(column + 1):
+            energy += triangle[row, column] * triangle[row, column]
+        desk.columns[column, column] = math.sqrt(damping * energy) if energy else 1.0
+        matters |= not damping * energy < _LOST_IN_ROUNDING * triangle[column, column] ** 2
+    if matters:
+        absorb(out, count, rows, desk)
+
+
+@helper
+def solve(triangle: FloatTable, count: int, damping: float, out: Floats, desk: Desk) -> float:
+    """Writes the damped solution, and returns the sum of squares that it leaves."""
+    damped = scratch((SIDE, SIDE), np.float64)
+    damp(triangle, count, damping, damped, desk)
+    left = triangle[count, count] * triangle[count, count]
+    for row in range(count - 1, -1, -1):
+        total, residual = damped[row, count], triangle[row, count]
+        for column in range(row + 1, count):
+            total -= damped[row, column] * out[column]
+            residual -= triangle[row, column] * out[column]
+        out[row] = total / damped[row, row]
+        residual -= triangle[row, row] * out[row]
+        left += residual * residual
+    return left
+
+
+@helper
+def invert(triangle: FloatTable, count: int, out: FloatTable) -> None:
+    """The inverse of R. The dot products of its rows are the unknowns' covariances."""
+    for row in range(count - 1, -1, -1):
+        assign(out[row], SIDE, 0.0)
+        out[row, row] = 1.0
+        for later in range(row + 1, count):
+            add_multiple(out[row], SIDE, out[row], -triangle[row, later], out[later])
+        for column in range(row, count):
+            out[row, column] /= triangle[row, row]
+
+
+@helper
+def remove_component(vector: Floats, direction: Floats, energy: float, rows: int) -> None:
+    """Makes `vector` orthogonal to `direction`, whose squared length is `energy`."""
+    add_multiple(vector, rows, vector, -dot(rows, vector, direction) / energy, direction)

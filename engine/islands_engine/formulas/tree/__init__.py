@@ -1,0 +1,1 @@
+"""Formulas as trees and as text: nodes, operators, parsing and printing."""

@@ -1,0 +1,1 @@
+"""Making formulas: at random, and guided by the data."""
