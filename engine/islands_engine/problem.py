@@ -13,7 +13,8 @@ from islands_engine.errors import InputError, unknown
 if TYPE_CHECKING:
     import numpy as np
 
-    from islands_engine.programs import Programs
+    from islands_engine.chance import Stream
+    from islands_engine.programs import Matings, Programs
 
 # Each has `settings.Settings`, `settings.RECIPES` and `problem.build(data, settings, code)`.
 KINDS = {
@@ -50,14 +51,15 @@ class Problem(Protocol):
     facts: dict[str, Any]  # entries for the result, such as the loss's name
     summary: str  # a line that says what the search may use
 
-    def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:
+    def generate(self, children: Programs, stream: Stream, era: int) -> int:
         """Writes fresh programs (`code`, `length`, `variation`). Returns the work done."""
 
-    def breed(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
-        """Like `generate`, from the parents that each child's `mother` and `father` index.
+    def breed(
+        self, parents: Programs, matings: Matings, children: Programs, stream: Stream, era: int
+    ) -> int:
+        """Like `generate`, from the parents that each child's mating indexes.
 
-        It leaves there the parents that it really used, and `NOBODY` for the others. A child's
-        `id` indexes a member drawn at random, for variations that want no selection.
+        It leaves in the mating the parents that it really used, and `NOBODY` for the others.
         """
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:

@@ -18,7 +18,7 @@ INFO = np.dtype(
         ("niche", "<i8"),  # a pool keeps one program of each niche
         ("flags", "<i8"),
         ("id", "<i8"),
-        ("mother", "<i8"),  # an index into the parents while breeding, then an id
+        ("mother", "<i8"),  # the id of a parent, or NOBODY
         ("father", "<i8"),
         ("variation", "<i8"),  # what made it: an index into `Problem.variations`
         ("parent_score", "<f8"),  # of the better parent; -1 if it has none
@@ -26,6 +26,10 @@ INFO = np.dtype(
     ]
 )
 Infos = Annotated[np.ndarray, numba.from_dtype(INFO)[::1]]
+
+# For one child, indices into its parents. `anyone` is drawn at random, and not by a tournament.
+MATING = np.dtype([("mother", "<i8"), ("father", "<i8"), ("anyone", "<i8")])
+Matings = Annotated[np.ndarray, numba.from_dtype(MATING)[::1]]
 
 NOBODY = -1  # in place of a parent
 
@@ -46,6 +50,11 @@ class Programs(NamedTuple):
 
 def blank(count: int, width: int) -> Programs:
     return Programs(np.empty((count, width), np.int64), np.zeros(count, INFO))
+
+
+def unmated(count: int) -> np.ndarray:
+    """The matings of children that have no parents."""
+    return np.full(3 * count, NOBODY, np.int64).view(MATING)
 
 
 def part(programs: Programs, which: slice | np.ndarray | list[int]) -> Programs:

@@ -15,7 +15,7 @@ from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import ID_BITS, IslandState, Mail, Report
 from islands.archipelago.topology import POPULATION, load_of, role_of
 from islands_engine.problem import Problem
-from islands_engine.programs import blank, pack, part, unpack
+from islands_engine.programs import blank, pack, part, unmated, unpack
 
 
 class Island:
@@ -41,6 +41,7 @@ class Island:
         else:
             self.pool = Pool(self.role, problem, settings, bars, self.records)
             self.nursery = blank(settings.batch, problem.width)
+        self.matings = unmated(len(self.nursery.info))
         self.pool.restock(unpack(state.members, problem.width))
         self.pool.generation = state.generation
 
@@ -66,14 +67,15 @@ class Island:
         """Select, breed, score, admit."""
         pool, problem = self.pool, self.problem
         brood = budget.brood(pool.begin_brood())
-        children, parents = part(self.nursery, slice(brood)), pool.parents
-        if select(parents, children, self.settings.tournament, self.settings.litter, self.stream):
-            work = problem.breed(parents.programs, children, self.stream, self.era)
+        parents, matings = pool.parents, self.matings[:brood]
+        children = part(self.nursery, slice(brood))
+        if select(parents, matings, self.settings.tournament, self.settings.litter, self.stream):
+            work = problem.breed(parents.programs, matings, children, self.stream, self.era)
         else:
             work = problem.generate(children, self.stream, self.era)
-        budget.pay_for_breeding(work, len(children.info))
+        budget.pay_for_breeding(work, brood)
+        inherit(parents, matings, children, self._first_id(len(matings)), pool.pooled)
         children = part(children, slice(pool.unseen(children)))
-        inherit(parents, children, self._first_id(len(children.info)), pool.pooled)
         budget.score(children, self.high, self.era)
         pool.admit(children)
 

@@ -15,6 +15,7 @@ from islands_engine.programs import (
     NOBLE,
     NOBODY,
     PROMISING_PARENT,
+    Matings,
     Programs,
     copy_program,
 )
@@ -45,12 +46,9 @@ def _tournament(parents: Parents, source: int, entrants: int, stream: Stream) ->
 
 
 @kernel
-def select(
-    parents: Parents, children: Programs, entrants: int, litter: int, stream: Stream
-) -> bool:
+def select(parents: Parents, matings: Matings, entrants: int, litter: int, stream: Stream) -> bool:
     """Gives each litter two parents, each the winner of a tournament within one pool.
 
-    A child's `id`, not yet in use, gets a member drawn at random.
     Returns False, and gives them none, if there is nobody to breed from.
     """
     totals = scratch(SOURCES, np.float64)
@@ -60,16 +58,16 @@ def select(
             total, source, mixed = total + parents.odds[role], role, total > 0
         totals[role] = total
     mother = father = anyone = NOBODY
-    for first in range(0, len(children.info), litter):
+    for first in range(0, len(matings), litter):
         if total:
             source = choose(stream, totals) if mixed else source
             mother = _tournament(parents, source, entrants, stream)
             source = choose(stream, totals) if mixed else source
             father = _tournament(parents, source, entrants, stream)
             anyone = _tournament(parents, source, 1, stream)
-        for index in range(first, min(first + litter, len(children.info))):
-            child = children.info[index]
-            child.mother, child.father, child.id = mother, father, anyone
+        for index in range(first, min(first + litter, len(matings))):
+            mating = matings[index]
+            mating.mother, mating.father, mating.anyone = mother, father, anyone
     return total > 0
 
 
@@ -127,15 +125,17 @@ def _bequest(parents: Parents, index: int, pooled: bool) -> int:
 
 
 @kernel
-def inherit(parents: Parents, children: Programs, first_id: int, pooled: bool) -> None:
-    """Names the children, and turns their parents' indices into ids, flags and a score to beat."""
+def inherit(
+    parents: Parents, matings: Matings, children: Programs, first_id: int, pooled: bool
+) -> None:
+    """Names the children, and gives each its parents' ids, their flags and a score to beat."""
     infos = parents.programs.info
     for index in range(len(children.info)):
-        child = children.info[index]
+        child, mating = children.info[index], matings[index]
         child.id, child.flags, child.parent_score = first_id + index, 0, NO_SCORE
-        for parent in (child.mother, child.father):
+        for parent in (mating.mother, mating.father):
             if parent != NOBODY:
                 child.flags |= _bequest(parents, parent, pooled)
                 child.parent_score = max(child.parent_score, infos[parent].score)
-        child.mother = NOBODY if child.mother == NOBODY else infos[child.mother].id
-        child.father = NOBODY if child.father == NOBODY else infos[child.father].id
+        child.mother = NOBODY if mating.mother == NOBODY else infos[mating.mother].id
+        child.father = NOBODY if mating.father == NOBODY else infos[mating.father].id

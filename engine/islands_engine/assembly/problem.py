@@ -18,7 +18,7 @@ from islands_engine.assembly.styles import style_of
 from islands_engine.assembly.variation import SPARE_WORDS, VARIATIONS, breed
 from islands_engine.errors import InputError
 from islands_engine.problem import Answer, Code
-from islands_engine.programs import NOBODY, Programs, words
+from islands_engine.programs import Matings, Programs, unmated, words
 
 # In units of work.
 _PER_CHILD, _PER_INSTRUCTION, _PER_RUN, _PER_CYCLE = 50, 10, 40, 2
@@ -58,17 +58,14 @@ class MachineCodeProblem:
         return self.dealer.deal(style, rng), self.examiner.exam(style, rng)
 
     def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:
-        children.info["mother"] = NOBODY
-        return self._breed(children, children, True, stream, era)
+        deck, matings = self._era(era)[0], unmated(len(children.info))
+        return _breeding_work(children, breed(children, matings, children, deck, True, stream))
 
-    def breed(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
-        return self._breed(parents, children, self.tidy, stream, era)
-
-    def _breed(
-        self, parents: Programs, children: Programs, tidy: bool, stream: np.ndarray, era: int
+    def breed(
+        self, parents: Programs, matings: Matings, children: Programs, stream: np.ndarray, era: int
     ) -> int:
-        written = breed(parents, children, self._era(era)[0], tidy, stream)
-        return _PER_CHILD * len(children.info) + _PER_INSTRUCTION * written
+        written = breed(parents, matings, children, self._era(era)[0], self.tidy, stream)
+        return _breeding_work(children, written)
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
         return _work(*screen(programs, high, self._era(era)[1]))
@@ -145,6 +142,10 @@ class MachineCodeProblem:
         if fresh:
             return f"{found}; right on {total - fresh:,} cases searched and {fresh:,} fresh ones"
         return f"{found}; fits the {total:,} given case{'s' * (total > 1)}"
+
+
+def _breeding_work(children: Programs, instructions: int) -> int:
+    return _PER_CHILD * len(children.info) + _PER_INSTRUCTION * instructions
 
 
 def _work(cycles: int, runs: int) -> int:

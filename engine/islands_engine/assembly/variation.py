@@ -37,7 +37,7 @@ from islands_engine.assembly.settings import MAX_SIZE
 from islands_engine.chance import Stream, below, bits, choose, uniform
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import Ints, helper, inlined, kernel
-from islands_engine.programs import NOBODY, Programs, copy_words
+from islands_engine.programs import NOBODY, Matings, Programs, copy_words
 
 VARIATIONS = ("replace", "operands", "add", "remove", "crossover", "random", "guess")
 REPLACE, REVISE, INSERT, REMOVE, CROSSOVER, RANDOM, GUESS = range(len(VARIATIONS))
@@ -236,7 +236,9 @@ def _twins_for(draft: Draft, deck: Deck) -> int:
 
 
 @kernel
-def breed(parents: Programs, children: Programs, deck: Deck, tidy: bool, stream: Stream) -> int:
+def breed(
+    parents: Programs, matings: Matings, children: Programs, deck: Deck, tidy: bool, stream: Stream
+) -> int:
     """Makes the children, cleaned up if `tidy`. Returns how many instructions they have.
 
     One with no mother is made from nothing. A child is followed by twins, which differ only in the
@@ -246,17 +248,17 @@ def breed(parents: Programs, children: Programs, deck: Deck, tidy: bool, stream:
     draft = Draft(0, 0, -1, -1, RANDOM, 0)
     written = twins = variation = room = mother = father = 0
     for index in range(len(children.info)):
-        child, code = children.info[index], children.code[index]
-        if twins and child.mother == mother and child.father == father:
+        child, code, mating = children.info[index], children.code[index], matings[index]
+        if twins and mating.mother == mother and mating.father == father:
             twins -= 1
             _fill(eldest, draft, deck, stream)
         else:
-            mother, father = child.mother, child.father
+            mother, father = mating.mother, mating.father
             draft, variation, room = _conceive(parents, mother, father, eldest, deck, stream)
             twins = _twins_for(draft, deck)
         copy_words(eldest, 0, draft.length, code, 0)
         child.length = _finish(code, draft.length, room, tidy, deck, stream)
-        child.variation, child.father = variation, father if variation == CROSSOVER else NOBODY
+        child.variation, mating.father = variation, father if variation == CROSSOVER else NOBODY
         child.niche = 0 if mother == NOBODY else parents.info[mother].niche  # until it is scored
         written += child.length
     return written

@@ -24,7 +24,7 @@ from islands_engine.formulas.tree.nodes import VARIABLE
 from islands_engine.formulas.variation.breeding import breed, generate
 from islands_engine.formulas.variation.guided.relevance import column_odds
 from islands_engine.problem import Answer, Code
-from islands_engine.programs import Programs, from_words, words
+from islands_engine.programs import Matings, Programs, from_words, unmated, words
 
 _TYPICAL_NODES = 30
 _SPARE_ROWS = 2  # a formula with a constant for nearly every distinct row has explained nothing
@@ -92,18 +92,21 @@ class FormulaProblem:
         return [self.variants.finish(guesses, index, True) for index in range(len(self.guesses))]
 
     def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:
-        return generate(children, self.grammar, stream) + self._guide(
-            children, children, stream, era
-        )
+        work = generate(children, self.grammar, stream)
+        return work + self._guide(children, unmated(len(children.info)), children, stream, era)
 
-    def breed(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
-        work = breed(parents, children, self.grammar, stream)
-        return work + self._guide(parents, children, stream, era)
+    def breed(
+        self, parents: Programs, matings: Matings, children: Programs, stream: np.ndarray, era: int
+    ) -> int:
+        work = breed(parents, matings, children, self.grammar, stream)
+        return work + self._guide(parents, matings, children, stream, era)
 
-    def _guide(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
+    def _guide(
+        self, parents: Programs, matings: Matings, children: Programs, stream: np.ndarray, era: int
+    ) -> int:
         if not self.default:
             return 0
-        return self.variants.search(era).guide(parents, children, stream, era)
+        return self.variants.search(era).guide(parents, matings, children, stream, era)
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
         if self.default:

@@ -19,7 +19,7 @@ from islands_engine.assembly.instructions import (
 from islands_engine.assembly.listing import instruction_text, parse
 from islands_engine.chance import spawn
 from islands_engine.jit.kernels import Ints, kernel
-from islands_engine.programs import NOBODY, blank, from_words, words
+from islands_engine.programs import NOBODY, blank, from_words, unmated, words
 from tests.engine.assembly import naive
 
 
@@ -51,8 +51,9 @@ def brood(problem, parents=None, era=0, count=2000):
         problem.generate(children, spawn(era), era)
     else:
         couples = rng.integers(len(parents.info), size=(2, count // 4)).repeat(4, axis=1)
-        children.info["mother"], children.info["father"] = couples
-        problem.breed(parents, children, spawn(era), era)
+        matings = unmated(count)
+        matings["mother"], matings["father"] = couples
+        problem.breed(parents, matings, children, spawn(era), era)
     return children
 
 
@@ -145,11 +146,11 @@ def children_by(variation):
     odds = tuple(int(name == variation) for name in "replace operands add remove crossover".split())
     problem = naive.problem_for("count-8", variation_odds=odds, again=0)
     parents = from_words([parse("\n".join(lines)) for lines in (MOTHER, FATHER)], problem.width)
-    children = blank(3000, problem.width)
-    children.info["father"] = 1
-    problem.breed(parents, children, spawn(0), 0)
+    children, matings = blank(3000, problem.width), unmated(3000)
+    matings["mother"], matings["father"] = 0, 1
+    problem.breed(parents, matings, children, spawn(0), 0)
     assert {problem.variations[index] for index in children.info["variation"]} == {variation}
-    assert set(children.info["father"]) == {1 if variation == "crossover" else NOBODY}
+    assert set(matings["father"]) == {1 if variation == "crossover" else NOBODY}
     return {tuple(texts(code)) for code in each(children)}
 
 

@@ -7,7 +7,7 @@ from islands_engine.formulas.selection.poles import POLE_PENALTY
 from islands_engine.formulas.tree.expression import from_tree, size, walk
 from islands_engine.formulas.tree.nodes import CONSTANT, VARIABLE
 from islands_engine.formulas.tree.operators import OPERATORS
-from islands_engine.programs import NOBODY, blank, words
+from islands_engine.programs import NOBODY, blank, unmated, words
 from tests.engine.formulas import naive
 
 X = np.random.default_rng(0).uniform(0.5, 2, (2, 40))
@@ -34,10 +34,12 @@ def generate(problem, count=300):
 
 def breed(problem, parents, seed=2):
     count, rng = len(parents.info), np.random.default_rng(seed)
-    children = blank(count, problem.width)
-    for field in ("mother", "father", "id"):
-        children.info[field] = rng.integers(count, size=count)
-    problem.breed(parents, children, spawn(seed), 0)
+    children, matings = blank(count, problem.width), unmated(count)
+    for field in ("mother", "father", "anyone"):
+        matings[field] = rng.integers(count, size=count)
+    problem.breed(parents, matings, children, spawn(seed), 0)
+    for field in ("mother", "father"):  # a parent's index serves as its id
+        children.info[field] = matings[field]
     return children
 
 

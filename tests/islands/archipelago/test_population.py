@@ -4,7 +4,7 @@ import pytest
 from islands.archipelago.lineage import Parents, drop_repeats, select
 from islands.archipelago.state import Mail
 from islands_engine.chance import spawn
-from islands_engine.programs import blank
+from islands_engine.programs import unmated
 from tests.islands.archipelago.toy import coordinator_for, islands_for, scored, scores_in
 
 
@@ -12,21 +12,19 @@ from tests.islands.archipelago.toy import coordinator_for, islands_for, scored, 
 def test_a_tournament_winner_is_the_best_of_so_many(entrants):
     counts = np.array([1000, 0, 0, 0])
     parents = Parents(scored(*np.linspace(0, 1, 1000)), counts * 0, counts, np.ones(4))
-    children = blank(20_000, 1)
-    assert select(parents, children, entrants, 1, spawn(0))
+    matings = unmated(20_000)
+    assert select(parents, matings, entrants, 1, spawn(0))
     for role in ("mother", "father"):
-        assert children.info[role].mean() / 999 == pytest.approx(
-            entrants / (entrants + 1), abs=0.01
-        )
-    assert children.info["id"].mean() / 999 == pytest.approx(0.5, abs=0.01)
+        assert matings[role].mean() / 999 == pytest.approx(entrants / (entrants + 1), abs=0.01)
+    assert matings["anyone"].mean() / 999 == pytest.approx(0.5, abs=0.01)
 
 
 def test_parents_come_from_each_pool_by_its_odds():
     odds = np.array([3.0, 5.0, 1.0, 0.0])
     parents = Parents(scored(0.1, 0.2, 0.3, 0.4), np.arange(4), np.array([1, 0, 1, 1]), odds)
-    children = blank(20_000, 1)
-    select(parents, children, 2, 1, spawn(0))
-    shares = np.bincount(children.info["mother"], minlength=4) / 20_000
+    matings = unmated(20_000)
+    select(parents, matings, 2, 1, spawn(0))
+    shares = np.bincount(matings["mother"], minlength=4) / 20_000
     np.testing.assert_allclose(shares, [0.75, 0, 0.25, 0], atol=0.01)
 
 
@@ -56,5 +54,5 @@ def test_each_generation_is_full_distinct_and_keeps_the_elite():
 def test_a_litter_has_the_same_parents():
     counts = np.array([1000, 0, 0, 0])
     parents = Parents(scored(*np.linspace(0, 1, 1000)), counts * 0, counts, np.ones(4))
-    select(parents, children := blank(10, 1), 2, 4, spawn(0))
-    assert np.flatnonzero(np.diff(children.info["mother"])).tolist() == [3, 7]
+    select(parents, matings := unmated(10), 2, 4, spawn(0))
+    assert np.flatnonzero(np.diff(matings["mother"])).tolist() == [3, 7]

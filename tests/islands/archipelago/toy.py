@@ -27,11 +27,11 @@ class Toy:
         children.info["length"], children.info["variation"] = 1, 0
         return 1000
 
-    def breed(self, parents, children, stream, era):
+    def breed(self, parents, matings, children, stream, era):
         steps = self._draws(len(children.info), stream) // 20 - SCALE // 400
-        children.code[:, 0] = np.clip(parents.code[children.info["mother"], 0] + steps, 0, SCALE)
+        children.code[:, 0] = np.clip(parents.code[matings["mother"], 0] + steps, 0, SCALE)
         children.info["length"] = children.info["variation"] = 1
-        children.info["father"] = NOBODY
+        matings["father"] = NOBODY
         return 1000
 
     def score(self, programs, high, era):

@@ -13,7 +13,7 @@ from islands_engine.formulas.selection.scoring import Scoring, rate
 from islands_engine.formulas.tree.nodes import MAX_NODES
 from islands_engine.formulas.variation.guided.guide import guide
 from islands_engine.problem import level_of
-from islands_engine.programs import Programs
+from islands_engine.programs import Matings, Programs
 
 SAMPLE_ROWS = 1024
 FINAL_ROWS = 8192
@@ -62,8 +62,11 @@ class DefaultSearch:
         scoring = Scoring(self.data.baseline, self.data.rounding, evidence, roomy)
         return View(self.data.draw(rows, era), self.effort(12, 0.01, rows), scoring)
 
-    def guide(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
-        return guide(parents, children, self.grammar, self.view(era).screen, stream, self.desk())
+    def guide(
+        self, parents: Programs, matings: Matings, children: Programs, stream: np.ndarray, era: int
+    ) -> int:
+        screen = self.view(era).screen
+        return guide(parents, matings, children, self.grammar, screen, stream, self.desk())
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
         screen, quick, scoring = self.view(era)

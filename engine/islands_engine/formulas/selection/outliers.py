@@ -15,7 +15,7 @@ from islands_engine.formulas.search.eras import SAMPLE_ROWS, DefaultSearch
 from islands_engine.formulas.selection.finishing import Finished, Finisher, Outliers
 from islands_engine.formulas.selection.scoring import Scoring, rate
 from islands_engine.formulas.variation.breeding import generate
-from islands_engine.programs import NOBODY, Programs, blank, from_words, words
+from islands_engine.programs import NOBODY, Programs, blank, from_words, unmated, words
 
 _FAR = 5.0  # typical errors
 _OUTLIER_COST = 3.0  # nats, for saying that there is an outlier
@@ -86,7 +86,7 @@ def _fresh(finisher: Finisher) -> Programs:
     programs, stream = blank(_FRESH, finisher.space.width), spawn(0, 0)
     programs.info["mother"] = NOBODY
     generate(programs, finisher.space.grammar, stream)
-    finisher.default.guide(programs, programs, stream, era=1)
+    finisher.default.guide(programs, unmated(len(programs.info)), programs, stream, era=1)
     finisher.default.score(programs, np.ones(finisher.space.max_size + 1), era=1)
     return programs
 

@@ -18,7 +18,7 @@ from islands_engine.formulas.variation.mutation import cross, vary
 from islands_engine.formulas.variation.random_trees import fresh_tree
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import Ints, helper, kernel
-from islands_engine.programs import NOBODY, Programs, copy_words
+from islands_engine.programs import NOBODY, Matings, Programs, copy_words
 
 _WORK_PER_NODE = 3
 
@@ -61,20 +61,22 @@ def generate(children: Programs, grammar: Grammar, stream: Stream) -> int:
 
 
 @kernel
-def breed(parents: Programs, children: Programs, grammar: Grammar, stream: Stream) -> int:
+def breed(
+    parents: Programs, matings: Matings, children: Programs, grammar: Grammar, stream: Stream
+) -> int:
     """Draws each child's variation and applies it. A guided one starts as a copy."""
     out, whole = scratch(ROOM, np.int64), scratch(ROOM, np.int64)
     work, part, point, donor, twin = 0, 0, 0, 0, False
     for index in range(len(children.info)):
-        info = children.info[index]
+        info, mating = children.info[index], matings[index]
         info.variation = SWAP if twin else choose(stream, grammar.child_odds)
         if twin:
-            elder = children.info[index - 1]
-            info.mother, info.father, point, donor = elder.father, elder.mother, donor, point
+            elder = matings[index - 1]
+            mating.mother, mating.father, point, donor = elder.father, elder.mother, donor, point
         elif info.variation == STRAY:
-            info.mother = info.id
-        mother = parent = parents.code[info.mother][: parents.info[info.mother].length]
-        father = parents.code[info.father][: parents.info[info.father].length]
+            mating.mother = mating.anyone
+        mother = parent = parents.code[mating.mother][: parents.info[mating.mother].length]
+        father = parents.code[mating.father][: parents.info[mating.father].length]
         if grammar.parts:
             part = part if twin else draw_part(grammar, stream)
             hers, his = part_root(mother, part), part_root(father, part)
@@ -87,7 +89,7 @@ def breed(parents: Programs, children: Programs, grammar: Grammar, stream: Strea
         else:
             length = vary(info.variation, mother, father, grammar, stream, out)
             if CROSSOVER < info.variation < GRAFT:
-                info.father = NOBODY
+                mating.father = NOBODY
         child = out[:length]
         if grammar.parts:
             child = whole[: _implant(parent, part, child, grammar, stream, whole)]

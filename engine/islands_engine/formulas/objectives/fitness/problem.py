@@ -23,7 +23,17 @@ from islands_engine.formulas.objectives.fitness.trial import Trial, tunable
 from islands_engine.formulas.variation.breeding import breed, generate
 from islands_engine.formulas.variation.unguided import sprout
 from islands_engine.problem import FITNESS, Answer, Code, level_of
-from islands_engine.programs import FAILED, NOBODY, Programs, blank, from_words, join, part, words
+from islands_engine.programs import (
+    FAILED,
+    NOBODY,
+    Matings,
+    Programs,
+    blank,
+    from_words,
+    join,
+    part,
+    words,
+)
 
 _OPENING = 256  # candidates that must all lose before the run is given up
 _MOST_DRAWN = 4096  # in search of some that obey the constraints
@@ -64,12 +74,14 @@ class FitnessProblem:
         sprout(children, grammar, stream)
         return 0
 
-    def breed(self, parents: Programs, children: Programs, stream: np.ndarray, era: int) -> int:
+    def breed(
+        self, parents: Programs, matings: Matings, children: Programs, stream: np.ndarray, era: int
+    ) -> int:
         if self.judge.passed is None:  # as in a run that was resumed
-            mother = children.info["mother"][0]
+            mother = matings["mother"][0]
             if mother != NOBODY and not parents.info["flags"][mother] & FAILED:
                 self.judge.passed = words(parents, mother).copy()
-        breed(parents, children, grammar := self._grammar_of(era), stream)
+        breed(parents, matings, children, grammar := self._grammar_of(era), stream)
         sprout(children, grammar, stream)
         return 0
 

@@ -56,7 +56,7 @@ from islands_engine.formulas.variation.guided.term_library import (
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import FrozenTable, Ints, helper, kernel
 from islands_engine.jit.lanes import assign, count_negative, divide, multiply
-from islands_engine.programs import NOBODY, Programs, copy_words
+from islands_engine.programs import NOBODY, Matings, Programs, copy_words
 
 _PALETTE = 128  # the most terms; a child gets this, a half, a quarter or an eighth
 _FOCUSING = 0.33  # the odds of breeding one subtree of the mother from its own inputs alone
@@ -188,6 +188,7 @@ def _store(tree: Tree, grammar: Grammar, children: Programs, index: int) -> None
 @kernel
 def guide(
     parents: Programs,
+    matings: Matings,
     children: Programs,
     grammar: Grammar,
     table: FrozenTable,
@@ -198,12 +199,14 @@ def guide(
     out, loose = scratch(ROOM, np.int64), scratch(ROOM, np.int64)
     desk.spent = 0
     for index in range(len(children.info)):
-        info = children.info[index]
+        info, mating = children.info[index], matings[index]
         tree, length = children.code[index][: info.length], 0
-        if info.mother != NOBODY:  # for `improve` to tell whether the child comes to anything new
-            info.niche = shape_key(parents.code[info.mother][: parents.info[info.mother].length])
+        if mating.mother != NOBODY:  # so that `improve` can tell whether the child is new
+            info.niche = shape_key(
+                parents.code[mating.mother][: parents.info[mating.mother].length]
+            )
         if info.variation > REGROW or (info.variation >= GRAFT and below(stream, 3)):
-            info.father = NOBODY
+            mating.father = NOBODY
         desk.part, desk.only_root = draw_part(grammar, stream), info.variation < CROSSOVER
         desk.root = part_root(tree, desk.part)
         desk.pure = grammar.has_units and (
@@ -216,8 +219,8 @@ def guide(
             length = _fresh(info.variation, scale, grammar, table, stream, out, desk)
         elif GRAFT <= info.variation <= POWERS:
             father = tree[:0]
-            if info.father != NOBODY:
-                father = parents.code[info.father][: parents.info[info.father].length]
+            if mating.father != NOBODY:
+                father = parents.code[mating.father][: parents.info[mating.father].length]
             length = _child(info.variation, tree, father, grammar, table, stream, out, desk)
         if length and (info.variation < CROSSOVER or info.variation == REGROW):
             length = simplify(out, length, grammar, table, desk) if length <= MAX_NODES else 0
