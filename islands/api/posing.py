@@ -19,7 +19,6 @@ from islands.inputs.problems import Source, read_problem
 from islands.inputs.python_files import is_python_file
 from islands.inputs.settings import DEFAULT_RECIPE, read_config, resolve
 from islands.inputs.table import Reading
-from islands.inputs.table.marks import listed_marks
 from islands.inputs.text import read_guess
 from islands_engine.errors import InputError
 from islands_engine.problem import Problem, Spec
@@ -132,7 +131,7 @@ def _read(
 def _arguments(typed: SimpleNamespace, chosen: dict[str, Any]) -> list[str]:
     same = "target columns exclude formula test decimal encoding sheet fitness variables recipe"
     options = {name: getattr(typed, name) for name in same.split()}
-    options |= {"missing": ",".join(listed_marks(typed.missing)) or None}
+    options |= {"missing": ",".join(Reading(missing=typed.missing).marks()) or None}
     options |= {"test": "TEST"} if hasattr(typed.test, "items") else {}
     options |= {} if typed.stop_at is None else {"stop_at": str(typed.stop_at)}
     options |= {name: chosen.get(name) for name in _MEASURES}

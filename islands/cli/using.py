@@ -23,9 +23,9 @@ def predict(
     """Print TABLE (- for standard input) as CSV, with a `prediction` column."""
     import numpy as np
 
-    from islands.api.predicting import predict_table
+    from islands.api.predicting import predict_table, read_whole
     from islands.inputs.code import recall
-    from islands.inputs.table import Reading, read_table
+    from islands.inputs.table import Reading
     from islands.inputs.table.cells import is_quantity
     from islands.outputs.formula import Formula
     from islands.outputs.spreadsheet import csv_blocks
@@ -33,8 +33,8 @@ def predict(
     result = read_result(directory)
     functions = recall(result.get("code", {}), code) if code else {}
     formula = Formula.of(result, choose_row(result, size), functions)
-    given = read_table(table, Reading(**reading, keep_text=True, every_row=True))
-    missing = {} if given.numbers_stand else result.get("missing", {})
+    missing = result.get("missing", {})
+    given = read_whole(table, Reading(**reading), missing)
     values, notes = predict_table(formula, given, missing), list(given.notes)
     if blank := np.count_nonzero(~np.isfinite(values)):
         notes.append(f"Rows where an input is missing or the formula has no value: {blank:,}")

@@ -11,7 +11,6 @@ from islands.inputs.measures import Measures
 from islands.inputs.opening import existing, open_table
 from islands.inputs.problem_files import ProblemFile
 from islands.inputs.table import STANDARD_INPUT, Reading, Table
-from islands.inputs.table.marks import Missing
 from islands_engine.errors import InputError, unknown
 
 
@@ -65,8 +64,7 @@ def read_problem(
         table = regression.from_formula(formula, ranges)
         target = target or table.columns[-1].heading
         columns = columns or [each.heading for each in table.columns if each.heading != target]
-    marks = Missing.of(reading.missing).numbers
-    data, notes = regression.from_columns(table, target, columns, exclude, measures, marks)
+    data, notes = regression.from_columns(table, target, columns, exclude, measures)
     return Source(name, "formulas", data, notes)
 
 

@@ -29,12 +29,10 @@ def from_columns(
     columns: Names,
     exclude: Names,
     measures: Measures | None = None,
-    marks: Sequence[float] = (),
 ) -> tuple[dict[str, Any], list[str]]:
     """A formula problem's data, and lines that say which rows and columns are in it.
 
     Weights or uncertainties are laid out as they are given; `weights.weigh` comes after this.
-    `marks` are the numbers that the user named as missing, which `predict` must know too.
     """
     measures, data, remarks = measures or Measures(), dict[str, Any](), []
     weights = heading_of(measures.weights, measures.sigma)
@@ -60,7 +58,7 @@ def from_columns(
     *headings, goal = (column.heading for column in used)
     data |= {"variables": dict(zip(variable_names(headings), headings, strict=True))}
     data |= {"target": goal}
-    missing = {column.heading: [*marks, *sentinels.get(column.heading, ())] for column in used}
+    missing = {each.heading: [*table.marks, *sentinels.get(each.heading, ())] for each in used}
     if any(missing.values()):
         data["missing"] = {heading: values for heading, values in missing.items() if values}
     if weighing:

@@ -53,12 +53,12 @@ def sentinels_in(table: Table, used: Sequence[Column]) -> Sentinels:
 
 
 def without_sentinels(
-    columns: Sequence[Column], sentinels: Mapping[str, Sequence[float]]
+    columns: Sequence[Column], sentinels: Mapping[str, Sequence[str | float]]
 ) -> tuple[list[Column], list[str]]:
-    """The columns with NaN for them, and a line about each that was met."""
+    """The columns with NaN for them, and a line about each that was met. Words are the reader's."""
     cleared, notes = [], []
     for column in columns:
-        for value in sentinels.get(column.heading, ()):
+        for value in (v for v in sentinels.get(column.heading, ()) if not isinstance(v, str)):
             if column.values is not None and (rows := column.values == value).any():
                 column = column._replace(values=np.where(rows, np.nan, column.values))
                 notes.append(

@@ -5,8 +5,7 @@ from typing import IO, Any
 import numpy as np
 
 from islands.inputs.table.cells import decimal_marks
-from islands.inputs.table.columns import Column, Gatherer, Reading, Table, default_heading
-from islands.inputs.table.marks import Missing
+from islands.inputs.table.columns import Column, Gatherer, Missing, Reading, Table, default_heading
 from islands_engine.errors import InputError
 
 
@@ -18,7 +17,8 @@ def from_mapping(table: Any, reading: Reading | None = None) -> Table:
         raise InputError("the columns differ in length")
     given = [[np.asarray(cells) for _, cells in table.items()]] if reading.every_row else []
     written = [column.heading for column in columns], given
-    return Table(columns, notes, Missing.of(reading.missing).numbers_stand, written)
+    missing = Missing(reading)
+    return Table(columns, notes, missing.numbers_stand, written, missing.marks)
 
 
 def _column(heading: str, cells: Any, reading: Reading, notes: list[str]) -> Column:
@@ -26,7 +26,7 @@ def _column(heading: str, cells: Any, reading: Reading, notes: list[str]) -> Col
     if values.ndim != 1:
         raise InputError(f"column {heading!r} must be one value per row")
     if values.dtype.kind in "biuf":
-        numbers = Missing.of(reading.missing).masked(values.astype(float, copy=False))
+        numbers = Missing(reading).masked(values.astype(float, copy=False))
         masked = np.ma.is_masked(cells)
         return Column(heading, np.where(cells.mask, np.nan, numbers) if masked else numbers)
     texts = [str(float(cell) if isinstance(cell, bool) else cell) for cell in values]

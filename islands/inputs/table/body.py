@@ -2,14 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable
 
 import numpy as np
 
 from islands.inputs.table.cells import (
     COMMA,
-    Cell,
+    Cells,
     Row,
     decimal_marks,
     is_number,
@@ -18,14 +17,15 @@ from islands.inputs.table.cells import (
     shared_unit,
     without_unit,
 )
-from islands.inputs.table.columns import Column, Gatherer, Reading, Table, default_heading
-from islands.inputs.table.layout import Layout, Tally, names_columns
-from islands.inputs.table.marks import Missing, without_sentinel
+from islands.inputs.table.columns import Column, Gatherer, Missing, Reading, Table, default_heading
+from islands.inputs.table.layout import SplitHeader, Tally, find_layout, names_columns
 from islands_engine.errors import InputError
 
-TOTAL = re.compile(r"(?i:(?:grand |sub)?(?:totals?|sum|mean|average|summe|gesamt):?)")
+TOTAL = re.compile(r"(?i)(?:grand |sub)?(?:totals?|sum|mean|average|summe|gesamt):?")
 # These sum a table up only straight after a total: `Max` and `SD` may as well be names.
 _SPREAD = re.compile(r"(?i)(?:sd|sem?|std?\.? ?dev\.?|std|median|min|max|count|n):?")
+# Each stands for a missing value in a column that otherwise stays above the second number.
+_CODES = {-999.0: -99, -999.9: -99, -999.99: -99, -9999.0: -999, -99999.0: -9999}
 _MOST_TOO_LONG = 0.1  # of the rows; more than these are no slips of the hand
 _REMARK = "Passed over {}, among or after the numbers"
 _TOO_LONG = "Not read, for more cells than columns: {}"
@@ -33,16 +33,19 @@ _SHIFTED = "Not read, for too few cells to tell which is missing: {}"
 
 
 class Body:
-    def __init__(self, layout: Layout, head: list[Row], reading: Reading) -> None:
-        self.layout, self.notes, self.every_row = layout, list(layout.notes), reading.every_row
-        self.missing = Missing.of(reading.missing)
+    def __init__(self, head: list[Row], reading: Reading, split_header: SplitHeader) -> None:
+        self.missing, self.every_row = Missing(reading), reading.every_row
+        head = [row._replace(cells=self.missing.blanked(row.cells)) for row in head]
+        self.layout = layout = find_layout(head, split_header)
+        self.notes, self.gatherers = list(layout.notes), []
         self.width = self.widest = len(layout.headings)
         cases = [row for row in head if row.line >= layout.first_line and not row.comment]
-        names = [heading or default_heading(place) for place, heading in enumerate(layout.headings)]
-        columns = _transposed(cases, self.width)
+        self.first, columns = cases[0], _transposed(cases, self.width)
         units = ["" if p in layout.places else shared_unit(c) for p, c in enumerate(columns)]
-        marks = decimal_marks(list(map(without_unit, columns, units)), reading.decimal)
-        self.gatherers = [*map(partial(Gatherer, reading), names, marks, units)]
+        bare = [[without_unit(cell, u) for cell in c] for c, u in zip(columns, units, strict=True)]
+        for place, mark in enumerate(decimal_marks(bare, reading.decimal)):
+            heading = layout.headings[place] or default_heading(place)
+            self.gatherers.append(Gatherer(reading, heading, mark, units[place]))
         # A row labelled `Total` sums up the others, unless that is a common label in the table.
         self.sums_up = sum(map(_is_total, cases)) <= max(len(cases) / 4, 1)
         self.summing, self.tally = False, Tally()
@@ -50,7 +53,8 @@ class Body:
 
     def add_rows(self, rows: list[Row]) -> None:
         cases = []
-        for row in self.missing.cleared(rows):
+        for row in rows:
+            row = row._replace(cells=self.missing.blanked(row.cells))
             if row.line >= self.layout.first_line and self._is_case(row):
                 cases.append(row)
             elif self.every_row and row.line > self.layout.header_line:
@@ -97,8 +101,11 @@ class Body:
         joined = (is_text(cell) and re.search(r"\d\D+\d", str(cell)) for cell in before)
         return _SHIFTED if row.shifted or (not is_number(last) and any(joined)) else ""
 
-    def finish(self, blocks: Iterable[Iterable[Row]] = ()) -> Table:
-        """`blocks` gives all the rows once more, if every row is wanted."""
+    def as_written(self, rows: Iterable[Row]) -> list[Cells]:
+        return _transposed([row for row in rows if row.line > self.layout.header_line], self.widest)
+
+    def finish(self, written: Iterable[list[Cells]]) -> Table:
+        """`written` gives the cells once more, in blocks of columns, if every row is wanted."""
         if self.tally[_TOO_LONG] > _MOST_TOO_LONG * max(g.numbers for g in self.gatherers):
             raise InputError(
                 f"{self.tally.first[_TOO_LONG]} has more cells than the {self.width} columns;"
@@ -116,21 +123,23 @@ class Body:
         if any(gatherer.decimal == COMMA for gatherer in self.gatherers):
             self.notes.append("Reading commas in numbers as decimal marks")
         names = headings if any(headings) else [gatherer.heading for gatherer in self.gatherers]
-        below = ([row for row in rows if row.line > self.layout.header_line] for rows in blocks)
-        cells = (_transposed(rows, self.widest) for rows in below)
-        written = names + [""] * (self.widest - self.width), cells if self.every_row else ()
-        return Table(columns, self.notes, self.missing.numbers_stand, written)
+        echo = names + [""] * (self.widest - self.width), written if self.every_row else ()
+        return Table(columns, self.notes, self.missing.numbers_stand, echo, self.missing.marks)
 
     def _column(self, gatherer: Gatherer) -> Column:
         column = gatherer.finish(self.notes)
-        if column.values is None or self.missing.numbers_stand:
+        if (values := column.values) is None or self.missing.numbers_stand:
             return column
-        return column._replace(values=without_sentinel(column.values, column.heading, self.notes))
+        lowest, name = np.fmin.reduce(values, initial=np.inf), column.heading
+        if lowest in _CODES and not np.any((values > lowest) & (values <= _CODES[lowest])):
+            column = column._replace(values=np.where(values == lowest, np.nan, values))
+            self.notes.append(f"{lowest:g} in {name} counts as missing, being far below the rest")
+        return column
 
 
-def _transposed(rows: list[Row], width: int) -> list[Sequence[Cell]]:
+def _transposed(rows: list[Row], width: int) -> list[Cells]:
     columns = itertools.zip_longest(*(row.cells for row in rows), fillvalue="")
-    found: list[Sequence[Cell]] = list(itertools.islice(columns, width))
+    found: list[Cells] = list(itertools.islice(columns, width))
     return found + [[""] * len(rows)] * (width - len(found))
 
 

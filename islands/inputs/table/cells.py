@@ -8,28 +8,29 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 Cell = str | float
+Cells = Sequence[Cell]
 # What settles whether 1,234 and 1.234 are about one or about a thousand.
 POINT, COMMA, UNKNOWN, MIXED = "point", "comma", "unknown", "mixed"
-_MARKS = {".": POINT, ",": COMMA}
 _REMEMBERED = 1 << 14  # cells; those at the top of a file are looked at several times
 
 SHEET_ERROR = r"#(?i:n/a|nv|div/0!|null!|num!|ref!|value!|wert!|name\?)"
+USUAL_GAPS = ("", "NA", "NaN", "nan")
 _MISSING = re.compile(
-    r"(?i)[-–—*?._/]*|[-+]?nan|n\.?[/ ]?[ad]\.?|<na>|nat|null|none|nil|missing|-?1\.#\w+"
-    rf"|##+|{SHEET_ERROR}"
+    r"(?i)[-–—*?._/]*|[-+]nan|n\.?[/ ]?[ad]\.?|<na>|nat|null|none|nil|missing|-?1\.#\w+"
+    rf"|##+|{SHEET_ERROR}|{'|'.join(USUAL_GAPS)}"
 )
 _PLAIN = re.compile(r"(?i)[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)")
-_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SPELT = re.compile(
     r"""(?x)
-    (?P<bracket>\()? (?P<sign>[-+])? (?:[$€£¥]\s?)? (?P<late_sign>-)?
-    (?: (?P<whole>[1-9]\d{0,2} (?P<group>[,.'’ ]) \d{3} (?:(?P=group)\d{3})*) | (?P<digits>\d*) )
-    (?: (?P<mark>\.|,(?=\d)) (?P<fraction>\d*) )?
+    (?P<bracket>\()? (?P<sign>[-+])? (?:[$€£¥]\s?)? (?P<late_sign>-)? (?=\.?\d)
+    (?P<digits> (?: [1-9]\d{0,2} (?P<group>[,'’ ]) \d{3} (?:(?P=group)\d{3})* (?![eEdD]) | \d* )
+        (?:\.\d*)? )
     (?: [eEdD] (?P<exponent>[-+]?\d{1,4}) )?
     (?:\s?[$€£¥])? (?P<percent>\s?%)? (?(bracket)\)|(?P<last_sign>-)?)
-    (?P<footnote>\s?[*#†‡]+ | \s+\#.*)?
+    (?: \s?[*#†‡]+ | \s+\#.* )?  # a footnote mark or a remark
     """
 )
+_SWAPPED, _LOOSE_COMMA = str.maketrans(".,", ",."), re.compile(r"[^#]*,(?!\d)")
 _TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009．，－", "--   .,-")
 _UNIT = (
     r"(?:[TGMkhcmµμunpf]?(?:m|g|s|A|K|V|W|J|N|Pa|Hz|F|H|C|S|Ω|[oO]hm|mol|M|[lL]|eV|bar|rad|Wh|Ah)"
@@ -43,7 +44,7 @@ _MEASURE = re.compile(r"[-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?\s?((?:°|[^\W\d_]).{0
 
 class Row(NamedTuple):
     line: int
-    cells: list[Cell]
+    cells: Cells
     comment: bool = False
     text: str = ""  # the line as it stands in a text file
     shifted: bool = False  # whether it is in doubt which column each cell belongs to
@@ -62,7 +63,7 @@ def is_missing(cell: Cell) -> bool:
 
 @functools.lru_cache(_REMEMBERED)
 def is_number(cell: Cell) -> bool:
-    return isinstance(cell, float) or bool(_PLAIN.fullmatch(cell) or _spelling(cell))
+    return isinstance(cell, float) or any(_value(cell, mark) is not None for mark in (POINT, COMMA))
 
 
 def is_text(cell: Cell) -> bool:
@@ -73,50 +74,40 @@ def read_number(cell: Cell, decimal: str) -> float | None:
     """None if it is no number, or is one of two that `decimal` does not choose between."""
     if isinstance(cell, float):
         return cell
-    if decimal in (POINT, UNKNOWN) and _PLAIN.fullmatch(cell):
+    decimal = POINT if decimal == UNKNOWN and "," not in cell else decimal
+    if decimal in (POINT, COMMA) and (value := _value(cell, decimal)) is not None:
+        return value
+    values = {_value(cell, POINT), _value(cell, COMMA)} - {None}
+    return values.pop() if len(values) == 1 else None
+
+
+def _value(cell: str, decimal: str) -> float | None:
+    """A number with a decimal comma is one with a point, with its points and commas swapped."""
+    cell = cell if cell.isascii() else cell.translate(_TYPOGRAPHY)
+    if decimal == COMMA:
+        cell = "" if _LOOSE_COMMA.match(cell) else cell.translate(_SWAPPED)
+    if _PLAIN.fullmatch(cell):
         return float(cell)
-    if not (parts := _spelling(cell)):
-        return float(cell) if _PLAIN.fullmatch(cell) else None
-    whole, fraction = parts["whole"] or parts["digits"], parts["fraction"] or ""
-    if _is_ambiguous(parts):
-        decimal = _MARKS[parts["group"]] if parts["exponent"] else decimal
-        if decimal == MIXED or (decimal == UNKNOWN and parts["group"] == ","):
-            return None
-        if (parts["group"] == ",") == (decimal == COMMA):
-            whole, fraction = whole.split(parts["group"])
+    if not (parts := _SPELT.fullmatch(cell)):
+        return None
     exponent = int(parts["exponent"] or 0) - 2 * bool(parts["percent"])
-    size = float(f"{whole.replace(parts['group'] or ' ', '')}.{fraction}e{exponent}")
+    size = float(f"{parts['digits'].replace(parts['group'] or ' ', '')}e{exponent}")
     negative = parts["bracket"] or "-" in (parts["sign"], parts["late_sign"], parts["last_sign"])
     return -size if negative else size
 
 
-@functools.lru_cache(_REMEMBERED)
-def _spelling(cell: str) -> re.Match[str] | None:
-    parts = _SPELT.fullmatch(cell if cell.isascii() else cell.translate(_TYPOGRAPHY))
-    if not parts or not (parts["whole"] or parts["digits"] or parts["fraction"]):
-        return None
-    return None if parts["mark"] and parts["mark"] == parts["group"] else parts
-
-
-def _is_ambiguous(parts: re.Match[str]) -> bool:
-    return bool(not parts["mark"] and _AMBIGUOUS.fullmatch(parts["whole"] or ""))
-
-
 def _evidence(cells: Iterable[Cell]) -> set[str]:
     """The decimal marks that some cell can only be read with."""
-    marks: set[str] = set()
+    marks, settled = set[str](), {(0, 0)}  # counts of points and commas that can tell no more
     for cell in cells:
-        if POINT in marks and "," not in str(cell):
-            continue
-        if isinstance(cell, str) and (parts := _spelling(cell)):
-            if parts["mark"] or (_is_ambiguous(parts) and parts["exponent"]):
-                marks.add(_MARKS[parts["mark"] or parts["group"]])
-            elif parts["group"] in (".", ",") and not _is_ambiguous(parts):
-                marks.add(COMMA if parts["group"] == "." else POINT)
+        if isinstance(cell, str) and (signs := (cell.count("."), cell.count(","))) not in settled:
+            if len(fitting := [m for m in (POINT, COMMA) if _value(cell, m) is not None]) == 1:
+                marks.update(fitting)
+                settled.add(signs)
     return marks
 
 
-def decimal_marks(columns: Sequence[Sequence[Cell]], chosen: str | None) -> list[str]:
+def decimal_marks(columns: Sequence[Cells], chosen: str | None) -> list[str]:
     """Each column's decimal mark: the user's, else its own cells', else the other columns'."""
     if chosen:
         return [chosen] * len(columns)
@@ -126,7 +117,7 @@ def decimal_marks(columns: Sequence[Sequence[Cell]], chosen: str | None) -> list
     return [MIXED if len(marks) > 1 else min(marks) for marks in found]
 
 
-def shared_unit(cells: Sequence[Cell]) -> str:
+def shared_unit(cells: Cells) -> str:
     """The unit that follows the number in most of a column's cells, if there is one."""
     filled = [cell for cell in cells if not is_missing(cell)]
     counts = Counter(found[1] for cell in filled if (found := _MEASURE.fullmatch(str(cell))))
@@ -134,14 +125,11 @@ def shared_unit(cells: Sequence[Cell]) -> str:
     return next(filter(UNITS.fullmatch, common), "")
 
 
-def without_unit(cells: Sequence[Cell], unit: str) -> Sequence[Cell]:
+def without_unit(cell: Cell, unit: str) -> Cell:
     """A cell with another unit stays as it is, and so is no number."""
-    if not unit:
-        return cells
-    bare = [str(cell).removesuffix(unit).rstrip() for cell in cells]
-    return [short if is_number(short) else cell for short, cell in zip(bare, cells, strict=True)]
+    return bare if unit and is_number(bare := str(cell).removesuffix(unit).rstrip()) else cell
 
 
 def is_quantity(cell: Cell) -> bool:
     """Whether it is a number, with or without a unit."""
-    return is_number(cell) or is_number(without_unit([cell], shared_unit([cell]))[0])
+    return is_number(without_unit(cell, shared_unit([cell])))

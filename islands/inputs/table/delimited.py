@@ -7,16 +7,17 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
 from typing import IO
 
 import chardet
 
 from islands.inputs.table.aligned import ALIGNED, fitted, header_words, spans_of, words
 from islands.inputs.table.body import Body
-from islands.inputs.table.cells import COMMA, SHEET_ERROR, Cell, Row, is_number
+from islands.inputs.table.cells import COMMA, SHEET_ERROR, Cell, Cells, Row, is_number
 from islands.inputs.table.columns import Reading, Table
-from islands.inputs.table.layout import HEAD_LINES, Layout, find_layout
-from islands.inputs.table.marks import Missing
+from islands.inputs.table.layout import HEAD_LINES, Layout
 from islands.inputs.table.regular import add_regular
 from islands_engine.errors import InputError
 
@@ -37,24 +38,21 @@ _DESCRIPTION = re.compile(r"""(?:\w+=)?"[^"\t;|,]*" +(?=[^\W\d])""")
 
 def read_delimited(file: IO[bytes], reading: Reading) -> Table:
     text = _decoded(file, reading.encoding)
-    head = _whole_rows(text, _head(text))
-    splitter = Splitter(head, reading)
-    rows = Missing.of(reading.missing).cleared(splitter.rows(head, 1))
-    body = Body(layout := find_layout(rows, splitter.headings), rows, reading)
+    splitter = Splitter(head := _whole_rows(text, _head(text)), reading)
+    body = Body(splitter.rows(head, 1), reading, splitter.headings)
     if not (reading.encoding or head.isascii() or text.encoding.startswith("utf")):
         body.notes.append(f"Reading the text as {text.encoding}; --encoding chooses another")
-    blocks: Iterable[tuple[int, str]] = _blocks(head, text)
-    dialect = body, splitter.separator, splitter.comment
-    first = next(row for row in rows if row.line == layout.first_line)
-    if reading.every_row:
-        blocks = list(blocks)
-    elif os.path.getsize(file.name) > len(head) + _LONG and add_regular(*dialect, file.name, first):
-        return body.finish()
-    for line, block in blocks:
-        is_long = line > 1 and len(block) >= _LONG
-        if not (is_long and add_regular(*dialect, block.encode(), Row(line, []))):
-            body.add_rows(splitter.rows(block, line, layout))
-    return body.finish(splitter.rows(block, line, layout) for line, block in blocks)
+    add_at_once = partial(add_regular, body, splitter.separator, splitter.comment)
+    is_long = os.path.getsize(file.name) > len(head) + _LONG
+    if is_long and not reading.every_row and add_at_once(Path(file.name), body.first.line):
+        return body.finish(())
+    block, line, kept = head, 1, []
+    while block:
+        if not (is_long and line > 1 and add_at_once(block, line)):
+            body.add_rows(splitter.rows(block, line, body.layout))
+        kept += [(block, line)] * reading.every_row
+        block, line = _whole_rows(text, text.read(_BLOCK)), line + block.count("\n")
+    return body.finish(splitter.as_written(block, line, body) for block, line in kept)
 
 
 def _decoded(file: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
@@ -88,14 +86,6 @@ def _head(text: IO[str]) -> str:
         if (length := length + len(line)) > _LONGEST_HEAD and len(lines) > _FEWEST_HEAD_LINES:
             break
     return "".join(lines)
-
-
-def _blocks(block: str, rest: IO[str]) -> Iterator[tuple[int, str]]:
-    """The whole text, with the number of each block's first line."""
-    line = 1
-    while block:
-        yield line, block
-        line, block = line + block.count("\n"), _whole_rows(rest, rest.read(_BLOCK))
 
 
 def _whole_rows(text: IO[str], block: str) -> str:
@@ -132,7 +122,16 @@ class Splitter:
             return [fitted(row, self.spans, layout) for row in rows]
         return rows
 
-    def headings(self, row: Row, width: int) -> list[Cell]:
+    def as_written(self, block: str, first: int, body: Body) -> list[Cells]:
+        """Full lines without quotes, as most are, can be split far more quickly all at once."""
+        mark, width = self.separator, body.widest
+        cells = block.replace("\n", f"{mark}\n{mark}").split(mark)[:-1]
+        is_full = cells[width :: width + 1] == ["\n"] * block.count("\n") and block[-1] == "\n"
+        if is_full and first > 1 and mark != ALIGNED and '"' not in block:
+            return [[*map(str.strip, cells[place :: width + 1])] for place in range(width)]
+        return body.as_written(self.rows(block, first, body.layout))
+
+    def headings(self, row: Row, width: int) -> Cells:
         """A header, above all one in a comment, is not always separated like its table."""
         if self.separator != ALIGNED and not row.comment:
             bare = _DESCRIPTION.sub("", row.text)  # `"Distance" s / m` is known by its symbol
@@ -155,7 +154,7 @@ def _comment_mark(lines: list[str]) -> re.Pattern[str]:
     if not (rows := [cells for cells in rows if any(is_number(cell.strip('"')) for cell in cells)]):
         return re.compile(_COMMENT.format(label=r"|#\w"))
     numeric = 2 * sum(is_number(cells[0].strip('"')) for cells in rows) >= len(rows)
-    return mark if numeric else re.compile(_COMMENT.format(label=r"|#\d+[\s;|,]"))
+    return mark if numeric else re.compile(_COMMENT.format(label=r"|#\d+(?![^\s;|,])"))
 
 
 def _split(line: str, separator: str, following: Iterable[str] = ()) -> list[Cell]:

@@ -1,15 +1,18 @@
 """Finds the table among a file's first rows: where its numbers start, and what heads them."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from islands.inputs.table.cells import UNITS, Cell, Row, as_text, is_missing, is_number, is_text
+from islands.inputs.table.cells import UNITS, Cells, Row, as_text, is_missing, is_number, is_text
 from islands_engine.errors import InputError
 
 HEAD_LINES = 1000
 _YEAR = re.compile(r"(19|20)\d\d")
+# A row's headings for so many columns, or none if it is only a title.
+SplitHeader = Callable[[Row, int], Cells]
 
 
 class Layout(NamedTuple):
@@ -36,17 +39,18 @@ class Tally(Counter[str]):
         return [s.format(self.first[s] + f" and {n - 1:,} more" * (n > 1)) for s, n in self.items()]
 
 
-def find_layout(
-    rows: list[Row], split_header: Callable[[Row, int], list[Cell]] = lambda row, _: row.cells
-) -> Layout:
-    """`split_header` gives a row's headings for so many columns, or none if it is only a title."""
+def find_layout(rows: list[Row], split_header: SplitHeader) -> Layout:
     rows = [row for row in rows if any(cell != "" for cell in row.cells)]
     plain = [row for row in rows if not row.comment]
-    places = _numeric_places(plain)
-    start = _first_full_case(plain, places)
+    if not (places := _places(plain)):
+        raise InputError(f"found no rows of numbers in its first {HEAD_LINES:,} lines")
+    top = _end_of_preamble(plain, min(len(places), 2), split_header)
+    places = _places(plain[top:]) if top else places
+    full = [i for i in range(top, len(plain)) if _numbers(plain[i], places) == len(places)]
+    is_headed = any(_is_heading(row, places) for row in plain[: full[0]])
+    start = full[len(full) > 1 and not is_headed and _are_labels(plain[full[0] :], places)]
     cases = [row for row in plain[start:] if _numbers(row, places)]
-    width = Counter(len(row.cells) for row in cases).most_common(1)[0][0]
-    above = [row for row in rows if row.line < plain[start].line]
+    above, width = [row for row in rows if row.line < plain[start].line], _width(cases)
     header = _choose_header(
         above, cases, places, lambda row: _lined_up(row, split_header(row, width), cases, width)
     )
@@ -64,14 +68,35 @@ def find_layout(
     return Layout(names, header.line, first, places, notes)
 
 
-def _numeric_places(rows: list[Row]) -> list[int]:
+def _places(rows: list[Row]) -> list[int]:
     """Where the commonest kind of row has numbers. One number may be a note, as in `Rate,50`."""
-    kinds = Counter(map(_numeric, rows))
-    del kinds[()]
-    if not kinds:
-        raise InputError(f"found no rows of numbers in its first {HEAD_LINES:,} lines")
+    kinds = Counter(filter(None, map(_numeric, rows)))
     table_like = [kind for kind in kinds if len(kind) > 1 and kinds[kind] > 1]
-    return list(max(table_like or kinds, key=lambda kind: len(kind) * kinds[kind]))
+    return list(max(table_like or kinds, key=lambda kind: len(kind) * kinds[kind], default=()))
+
+
+def _width(rows: list[Row]) -> int:
+    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+
+
+def _end_of_preamble(rows: list[Row], fewest: int, split_header: SplitHeader) -> int:
+    """Where the first numbers with a header come, unless those above are the table's own.
+
+    Settings such as `Range,0,10` have labels or end in a blank line, and few of them are alike.
+    """
+    runs = [list(run) for _, run in itertools.groupby(rows, lambda row: not _numeric(row))]
+    for words, numbers in itertools.pairwise(runs):
+        places, width = _places(numbers), _width(numbers)
+        headers = (row._replace(cells=split_header(row, width)) for row in words)
+        if len(places) >= fewest and any(_is_heading(row, places) for row in headers):
+            top = rows.index(words[0])
+            above = [row for row in rows[:top] if len(_numeric(row)) >= fewest]
+            alike = max(Counter(map(_numeric, above)).values(), default=0)
+            is_apart = words[-1].line - rows[top - 1].line > len(words)
+            are_settings = is_apart or all(any(map(is_text, row.cells)) for row in above)
+            below = sum(_numbers(row, places) == len(places) for row in rows[top:])
+            return top if are_settings and alike < below else 0
+    return 0
 
 
 def _numeric(row: Row) -> tuple[int, ...]:
@@ -100,19 +125,6 @@ def _is_units(row: Row) -> bool:
     return 2 * sum(bool(UNITS.fullmatch(cell)) for cell in cells) > len(cells)
 
 
-def _first_full_case(rows: list[Row], places: list[int]) -> int:
-    """The index of the table's first row that has all its numbers."""
-    full = [index for index, row in enumerate(rows) if _numbers(row, places) == len(places)]
-    heading = next((i for i, row in enumerate(rows) if _is_heading(row, places)), len(rows))
-    # A few notes such as `Range,0,10` may look like cases, but a real header comes after them.
-    if 2 * len(below := [index for index in full if index > heading]) > len(full):
-        is_apart = rows[heading].line > rows[heading - 1].line + 1
-        if is_apart or all(any(map(is_text, row.cells)) for row in rows[:heading]):
-            return below[0]
-    is_header = len(full) > 1 and full[0] < heading and _are_labels(rows[full[0] :], places)
-    return full[is_header]
-
-
 def _are_labels(rows: list[Row], places: list[int]) -> bool:
     """Whether the first row's numbers, unlike those below, are years or pandas' 0, 1, 2."""
     first = [cell for cell in rows[0].cells if cell != ""]
@@ -124,7 +136,7 @@ def _are_labels(rows: list[Row], places: list[int]) -> bool:
 
 
 def _choose_header(
-    above: list[Row], cases: list[Row], places: list[int], headings_in: Callable[[Row], list[Cell]]
+    above: list[Row], cases: list[Row], places: list[int], headings_in: Callable[[Row], Cells]
 ) -> Row | None:
     """The nearest row that has only names, and one for each column; failing that, the next best.
 
@@ -174,7 +186,7 @@ def _is_partial_case(row: Row, header: Row | None, places: list[int], width: int
     return _numbers(row, places) > 0 or not (_words(row, places) or all(map(is_missing, row.cells)))
 
 
-def _lined_up(header: Row, headings: list[Cell], cases: list[Row], width: int) -> list[Cell]:
+def _lined_up(header: Row, headings: Cells, cases: list[Row], width: int) -> Cells:
     """R leaves out the heading of its row names. It quotes them, but not the numbers."""
     first, labels = cases[0], [row.cells[0] for row in cases]
     if len(headings) != width - 1 or width < 3 or first.cells[-1] == "":

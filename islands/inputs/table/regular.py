@@ -1,46 +1,44 @@
-"""A short cut through a long table: pandas reads a stretch in which each line is a plain case.
+"""A short cut through a long table: pandas splits it and converts the plain numbers.
 
-It interprets nothing. On any cell that a rule of `Body` might bear on, it declines the stretch.
+It judges no cell. The others come back as text and are put to the reader's own rules, and a
+stretch in which those find more than gaps and labels is left to be read line by line.
 """
 
 import io
-import os
 import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 
 from islands.inputs.table.aligned import ALIGNED
 from islands.inputs.table.body import TOTAL, Body
-from islands.inputs.table.cells import COMMA, MIXED, Row, read_number
-
-_OFTEN_MISSING = {"", "NA", "NaN", "nan"}
+from islands.inputs.table.cells import COMMA, POINT, UNKNOWN, USUAL_GAPS, read_number
 
 
 def add_regular(
-    body: Body, separator: str, comment: re.Pattern[str], source: str | bytes, first: Row
+    body: Body, separator: str, comment: re.Pattern[str], source: Path | str, line: int
 ) -> bool:
-    """Adds a block, or a file from the row `first` on. Given a path, pandas uses several cores."""
-    numeric, gatherers = body.layout.places, body.gatherers
-    marks = {gatherer.decimal for place, gatherer in enumerate(gatherers) if place in numeric}
-    if MIXED in marks or (COMMA in marks and len(marks) > 1) or numeric[-1] >= body.width:
-        return False
+    """Adds a block, or a file from that line on. Given a path, pandas uses several cores."""
     import pandas  # only long tables wait for it
 
-    missing = _OFTEN_MISSING.union(body.missing.words, *(g.missing_marks for g in gatherers))
-    texts = sorted(set(range(body.width)) - set(numeric))
+    marks = {p: g.decimal for p, g in enumerate(body.gatherers) if p in body.layout.places}
+    if not (set(marks.values()) <= {POINT, UNKNOWN} or set(marks.values()) == {COMMA}):
+        return False
+    met = (gatherer.gaps for gatherer in body.gatherers)
+    gaps = {*USUAL_GAPS, *body.missing.words}.union(*met)
     try:
         # A column that turns to text halfway is noticed below, and needs no warning.
         with warnings.catch_warnings(action="ignore", category=pandas.errors.DtypeWarning):
             frame = pandas.read_csv(
-                io.BytesIO(source) if isinstance(source, bytes) else os.path.abspath(source),
+                source.absolute() if isinstance(source, Path) else io.BytesIO(source.encode()),
+                skiprows=line - 1 if isinstance(source, Path) else 0,
                 sep=r"\s+" if separator == ALIGNED else separator,
                 header=None,
-                skiprows=0 if isinstance(source, bytes) else first.line - 1,
-                decimal="," if COMMA in marks else ".",
-                dtype=dict.fromkeys(texts, object),
+                decimal="," if COMMA in marks.values() else ".",
+                dtype={place: object for place in range(body.width) if place not in marks},
                 # Between spaces, only a row that is too short has an empty cell.
-                na_values=dict.fromkeys(numeric, missing - {separator.strip(ALIGNED)}),
+                na_values=dict.fromkeys(marks, gaps - {separator.strip(ALIGNED)}),
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=not body.every_row,
@@ -48,26 +46,20 @@ def add_regular(
             )
     except ValueError:
         return False
-    if len(frame.columns) != body.width or any(frame[p].dtype.kind not in "iuf" for p in numeric):
+    if len(frame.columns) != body.width or any(frame[p].dtype.kind not in "iuf" for p in marks):
         return False
-    # pandas counts lines in its own way where a title has quotes or other line ends.
-    expected = [read_number(first.at([p])[0], gatherers[p].decimal) for p in numeric]
-    found = frame.iloc[0][numeric].to_numpy(float)
-    if first.cells and not np.array_equal(np.array(expected, float), found, equal_nan=True):
+    columns = [c.to_numpy(float) if p in marks else c.tolist() for p, c in frame.items()]
+    texts = {p: [*map(str.strip, set(c))] for p, c in enumerate(columns) if p not in marks}
+    # pandas counts lines in its own way where a title has quotes.
+    first = np.array([*map(read_number, body.first.at(marks), marks.values())], float)
+    starts_right = np.array_equal(first, [columns[place][0] for place in marks], equal_nan=True)
+    if (
+        (isinstance(source, Path) and not starts_right)
+        or any("\n" in "".join(c) or (separator == ALIGNED and "" in c) for c in texts.values())
+        or any(map(comment.match, texts.get(0, [])))
+        or any(map(TOTAL.fullmatch, texts.get(0, []) + texts.get(1, [])))
+    ):
         return False
-    cells = {place: frame[place].tolist() for place in texts}
-    for place in texts:
-        labels = "\n".join(["", *(distinct := set(cells[place])), ""])
-        if (
-            labels.count("\n") > len(distinct) + 1  # a quote runs on
-            or (separator == ALIGNED and "" in distinct)
-            or (place == 0 and re.search(f"\n{comment.pattern}", labels))
-            or (place < 2 and re.search(f"\n{TOTAL.pattern}\n", labels))
-        ):
-            return False
-    for place, gatherer in enumerate(gatherers):
-        if place in cells:
-            gatherer.add(cells[place], range(first.line, first.line + len(frame)), "about line")
-        else:
-            gatherer.add_numbers(frame[place].to_numpy(float))
+    for gatherer, column in zip(body.gatherers, columns, strict=True):
+        gatherer.add(column, range(line, line + len(frame)), "about line")
     return True

@@ -5,8 +5,7 @@ from typing import IO, Any
 from islands.inputs.table.body import Body
 from islands.inputs.table.cells import Row, as_text, is_number
 from islands.inputs.table.columns import Reading, Table
-from islands.inputs.table.layout import HEAD_LINES, find_layout
-from islands.inputs.table.marks import Missing
+from islands.inputs.table.layout import HEAD_LINES
 from islands_engine.errors import InputError, unknown
 
 
@@ -27,12 +26,12 @@ def read_workbook(file: IO[bytes], reading: Reading) -> Table:
                 break
     except calamine.CalamineError as error:
         raise InputError(f"it is not a workbook that can be read: {error}") from None
-    head = Missing.of(reading.missing).cleared(rows[:HEAD_LINES])
-    body = Body(find_layout(head), head, reading)
+    body = Body(rows[:HEAD_LINES], reading, lambda row, _: row.cells)
     body.add_rows(rows)
     if len(visible) > 1:
         body.notes.insert(0, f"Reading the sheet {name!r}; --sheet chooses another")
-    return body.finish([(Row(row.line, [*map(as_text, row.cells)]) for row in rows)])
+    texts = (Row(row.line, [*map(as_text, row.cells)]) for row in rows)
+    return body.finish(map(body.as_written, [texts]))
 
 
 def _rows(sheet: Any, reading: Reading) -> list[Row]:

@@ -59,6 +59,10 @@ def numbers(table):
         "t\tv\r\n\0s\t( mV )\r\n\x001,5\t-0,25\r\n2\t1200,5\r\n30\t7\r\n\0\0\0\0",
         " k = 1 2 2.5\n\nData:  t       v\n      1.5   -0.25\n        2  1200.5\n       30    7\n",
         "*name ramp\n*gain 0.25  # by hand, to 2%\n\n#  t  v\n1.5 -0.25\n2 1200.5\n30 7\n",
+        "Gain,1,2,3,4,5\nOffset,5,6,7,8,9\nt,v\n1.5,-0.25\n2,1200.5\n30,7\n",
+        "Starting and certified values\n  b1 =  1  100  213.8  12.3\n  b2 =  1  0.75  0.54  0.1\n"
+        "\nObservations: 3\n\nData:  t  v\n  1.5  -0.25\n  2  1200.5\n  30  7\n",
+        "name,t,v\na,1.5,-0.25\nname,t,v\nb,2,1200.5\nc,30,7\n",
         "sample,t,v\n#1,1.5,-0.25\n# spilt\n#2,2,1200.5\n#3,30,7\n",
         "colour,t,v\n#f00,1.5,-0.25\n#0f0,2,1200.5\n#00f,30,7\n",
         "sample,t,v\nblank,1.5,-0.25\n#2 Bob,2,1200.5\n#off,9,9\nlast,30,7\n",
@@ -354,6 +358,7 @@ def test_any_text_gives_a_table_or_a_message():
         ("nm,400\n(s),(m)\n1,2\n3,4\n", {"nm": [1, 3], "400": [2, 4]}),
         ("2019,2020\n1,lost\n3,4\n5,6\n", {"2019": [1, 3, 5], "2020": [nan, 4, 6]}),
         (",x,y\n0,lost,3\n1,2,4\n2,3,5\n", {"x1": [0, 1, 2], "x": [nan, 2, 3], "y": [3, 4, 5]}),
+        ("m,a,F\nkg,m/s2,N\n1,2,2\n3,2,6\n", {"m": [1, 3], "a": [2, 2], "F": [2, 6]}),
         ("t: v:\n1 2\n3 4\n", {"t:": [1, 3], "v:": [2, 4]}),
         ("id,2019,2020\na,1,2\nb,3,4\n", {"2019": [1, 3], "2020": [2, 4]}),
     ],

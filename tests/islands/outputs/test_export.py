@@ -208,6 +208,13 @@ def test_values_on_more_rows_than_one_block(program):
     assert_allclose(values, evaluate(program, table))
 
 
+def test_predict_recalls_the_marks_that_the_run_was_given(command):
+    table = {"x": ["1", "2", "3", "<0.1", "4", "5"], "y": [2, 4, 6, 1, 8, 10]}
+    islands.run(table, missing=["<0.1", -1], epochs=5, out="marked")
+    printed = command("predict", "marked", "-", input="x\n<0.1\n<0.1\n-1\n3\n").stdout
+    assert printed.splitlines()[1:] == ["<0.1,", "<0.1,", "-1,", "3,6.0"]
+
+
 def test_predict_leaves_every_row_in_place_and_every_cell_as_it_was(command):
     islands.run({"x (m)": [1, 2, 3, 4, 5], "y": [2, 4, 6, 8, 10]}, epochs=5, out="doubling")
     rows = {
