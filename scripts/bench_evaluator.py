@@ -10,8 +10,9 @@ import pyoperon
 from harness import one_core, report, timed
 
 from islands_engine.formulas.evaluation.cases import lay_out
-from islands_engine.formulas.evaluation.tape import desk
-from islands_engine.formulas.evaluation.values import measure, predict
+from islands_engine.formulas.evaluation.tape import tape_for
+from islands_engine.formulas.evaluation.values import predict
+from islands_engine.formulas.objectives.residuals import Objective, frozen, measure
 from islands_engine.formulas.tree.parsing import parse
 from islands_engine.programs import from_words
 
@@ -50,7 +51,7 @@ def compare(rows: int, functions: list[str]) -> tuple[float, float]:
     out, span = np.zeros(len(trees) * rows, np.float32), pyoperon.Range(0, rows)
     ours, theirs = [], []
     for _ in range(15):
-        ours.append(timed(measure, programs, table, 1.0, desk())[0])
+        ours.append(timed(measure, programs, Objective(frozen(table)), 1.0, tape_for())[0])
         theirs.append(timed(pyoperon.EvaluateTrees, trees, dataset, span, out, 1)[0])
     work = NODES * rows * len(texts) / 1e9
     return work / median(ours), work / median(theirs)

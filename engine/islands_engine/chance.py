@@ -47,6 +47,11 @@ def uniform(stream: Stream) -> float:
 
 
 @helper
+def happens(stream: Stream, probability: float) -> bool:
+    return uniform(stream) < probability
+
+
+@helper
 def normal(stream: Stream) -> float:
     radius = math.sqrt(-2.0 * math.log(1.0 - uniform(stream)))
     return radius * math.cos(2.0 * math.pi * uniform(stream))

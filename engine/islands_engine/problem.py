@@ -79,6 +79,9 @@ class Problem(Protocol):
     def check(self, programs: Programs) -> None:
         """Raises `InputError` unless programs that came from a file are safe to run."""
 
+    def migrate(self, programs: Programs, format: int) -> None:
+        """In place, for programs from a checkpoint of an earlier format."""
+
     def parse(self, text: str) -> np.ndarray:
         """The words of a program that a user wrote."""
 

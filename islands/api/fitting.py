@@ -9,11 +9,8 @@ import numpy as np
 
 from islands.api.clock import Clock
 from islands.api.launch import observer_for
-from islands.fitting.descent import Point
-from islands.fitting.model import Model, as_python, names_in
+from islands.fitting.formula import NamedFormula, Point, as_python, names_in
 from islands.fitting.multistart import best_fit
-from islands.fitting.uncertainty import uncertainty
-from islands.fitting.units import constant_units
 from islands.inputs import limits
 from islands.inputs.measures import Measures
 from islands.inputs.opening import open_table
@@ -27,7 +24,13 @@ from islands.outputs.progress import Observer
 from islands.outputs.result import Result
 from islands_engine.errors import InputError, unknown
 from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT
+from islands_engine.formulas.evaluation.tape import tape_for
+from islands_engine.formulas.model.dimensions import Dimensions
+from islands_engine.formulas.model.unit_equations import solve_units
+from islands_engine.formulas.objectives.residuals import Objective, frozen
 from islands_engine.formulas.objectives.table import EXACT, LARGEST_TARGET
+from islands_engine.formulas.optimize.covariance import Covariance
+from islands_engine.formulas.optimize.least_squares import Effort, fit_parameters
 from islands_engine.formulas.tree.expression import Expression, constant, from_tree
 from islands_engine.formulas.tree.nodes import CONSTANT
 from islands_engine.formulas.tree.operators import NEG
@@ -67,7 +70,7 @@ def fit(
     data, notes = from_columns(given, target, headings, None, Measures(weights, sigma, units))
     weigh(data, "squared")
     inputs = _input_names(given, variables, list(data["variables"].values()))
-    model = Model(text, inputs, constants)
+    named = NamedFormula(text, inputs, constants)
     if data["rows"] < len(constants):
         raise InputError(f"{data['rows']} rows are too few to fit {len(constants)} constants")
     _check_sizes(data)
@@ -76,15 +79,15 @@ def fit(
     for note in notes:
         observer.say(note)
     with Clock(observer).may_compile():
-        point = best_fit(model, data["table"], data["rows"], starts, seed)
-        findings = _findings(model, point, data)
+        point = best_fit(named, data["table"], data["rows"], starts, seed)
+        findings = _findings(named, point, data)
         if "units" in data:
             _add_units(
-                findings, constant_units(model, point.constants, data["units"], data["table"])
+                findings, named.marked(point.constants), Dimensions(data["units"], len(inputs))
             )
     return Result(
         formula=formula,
-        program=infix(_signed(from_tree(model.tree(point.constants))), inputs),
+        program=infix(_signed(from_tree(named.written_out(point.constants))), inputs),
         variables=dict(zip(inputs, data["variables"].values(), strict=True)),
         **{
             name: data[name]
@@ -148,20 +151,26 @@ def _starts(start: Pairs, constants: Sequence[str]) -> np.ndarray:
     return values
 
 
-def _add_units(findings: dict[str, Any], units: list[str | None] | None) -> None:
-    findings["units_agree"] = units is not None
+def _add_units(findings: dict[str, Any], tree: np.ndarray, dimensions: Dimensions) -> None:
+    """A unit is None where the formula leaves it open, and all are if no units can satisfy it."""
+    solved = solve_units(from_tree(tree), dimensions.blend, values_known=True)
+    findings["units_agree"] = solved is not None
     for place, entry in enumerate(findings["constants"]):
-        entry["unit"] = units and units[place]
+        is_known = solved and solved.are_forced[place]
+        entry["unit"] = dimensions.of_product(solved.powers[place]) if solved and is_known else None
 
 
-def _findings(model: Model, point: Point, data: dict[str, Any]) -> dict[str, Any]:
-    table, rows, names = data["table"], data["rows"], model.names
-    triangle, squares = model.triangle(point.constants, list(range(len(names))), table)
-    spread = uncertainty(triangle[:, :-1])
-    freedom = rows - spread.rank
+def _findings(named: NamedFormula, point: Point, data: dict[str, Any]) -> dict[str, Any]:
+    table, rows, names = data["table"], data["rows"], named.names
+    tree, objective = named.marked(point.constants), Objective(frozen(table))
+    squares = fit_parameters(tree, named.places[:0], objective, Effort(0, 0.0), tape_for()).error
+    covariance = Covariance(tree, named.places, objective, tape_for())
+    undetermined, rank = covariance.undetermined()
+    freedom = rows - rank
     # Uncertainties fix the scale of the errors; without them the scatter about the fit does.
     variance = 1.0 if "sigma" in data else squares / freedom if freedom else math.nan
-    errors = spread.errors * math.sqrt(variance)
+    errors = covariance.errors * math.sqrt(variance)
+    errors[[each for group in undetermined for each in group]] = math.nan
     return {
         "constants": [
             Result(name=name, value=value, error=error if math.isfinite(error) else None)
@@ -173,6 +182,6 @@ def _findings(model: Model, point: Point, data: dict[str, Any]) -> dict[str, Any
         **({"chi_squared": squares} if "sigma" in data else {}),
         "degrees_of_freedom": freedom,
         "exact": bool(squares <= EXACT**2 * np.sum((table[TARGET] * table[WEIGHT]) ** 2)),
-        "undetermined": [[names[each] for each in group] for group in spread.open_groups],
-        "converged": bool(point.settled),
+        "undetermined": [[names[each] for each in group] for group in undetermined],
+        "converged": bool(point.has_settled),
     }

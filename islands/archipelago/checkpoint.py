@@ -16,7 +16,7 @@ from islands_engine.errors import InputError
 from islands_engine.problem import Problem
 from islands_engine.programs import unpack
 
-FORMAT = 1
+FORMAT = 2
 _MOST = 2**60  # of anything that is counted or timed, which leaves room to go on counting
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=sys.float_info.max)]
 
@@ -48,6 +48,7 @@ class Checkpoint(msgspec.Struct):
     search_seconds: Seconds = 0.0
     charged_seconds: Seconds = 0.0  # against the time limit: all but compiling
     noisy: bool = False  # whether the user's fitness has given two losses for one program
+    format: int = FORMAT  # an earlier one until it has been migrated
 
 
 def encode(checkpoint: Checkpoint) -> bytes:
@@ -65,12 +66,12 @@ def decode(stored: bytes) -> Checkpoint:
         version, body = envelope["format"], envelope["body"]
         if envelope["sha256"] != _checksum(version, body):
             raise InputError("its checksum is wrong")
-        if version != FORMAT:
+        if version not in range(1, FORMAT + 1):
             raise NewerFormatError(
                 f"has format {version} and this release reads {FORMAT}; upgrade islands to open it"
             )
         plain = msgpack.unpackb(body, strict_map_key=False)
-        return msgspec.convert(plain, Checkpoint, builtin_types=(bytes,))
+        return msgspec.convert(plain | {"format": version}, Checkpoint, builtin_types=(bytes,))
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, IndexError, msgspec.ValidationError) as error:

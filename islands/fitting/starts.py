@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from islands.fitting.model import Model
+from islands.fitting.formula import NamedFormula
 from islands_engine.formulas.evaluation.cases import TARGET
+from islands_engine.formulas.evaluation.values import values_on
 from islands_engine.formulas.tree.expression import Expression
 from islands_engine.formulas.tree.nodes import VARIABLE
 from islands_engine.formulas.tree.operators import (
     ABS,
     ADD,
-    CODES,
+    BUILT_IN,
     DIV,
     LOG,
     MUL,
@@ -27,7 +28,6 @@ from islands_engine.formulas.tree.operators import (
     SUB,
 )
 
-PERIODIC = {code for name, code in CODES.items() if name in ("sin", "cos", "tan")}
 _POWERS = {NEG: 1.0, ABS: 1.0, SQUARE: 2.0, SQRT: 0.5}
 _NEGATIVE = 0.2  # the chance of a minus sign: users mostly write those into the formula
 
@@ -40,21 +40,23 @@ class _Part(NamedTuple):
     varies: bool
 
 
-def _part(model: Model, node: Expression, start: int) -> _Part:
+def _part(formula: NamedFormula, node: Expression, start: int) -> _Part:
     children, end = [], start
     for child in node.children:
-        children.append(_part(model, child, end))
+        children.append(_part(formula, child, end))
         end = children[-1].nodes.stop
-    own = model.constant_at(node)
+    own = formula.constant_at(node)
     constants = frozenset([own] * (own >= 0)).union(*(child.constants for child in children))
     varies = (node.code == VARIABLE and own < 0) or any(child.varies for child in children)
     return _Part(node.code, children, slice(start, end + 1), constants, varies)
 
 
 class Starts:
-    def __init__(self, model: Model, table: np.ndarray, rows: int, rng: np.random.Generator):
-        self.model, self.table, self.rows, self.rng = model, table, rows, rng
-        self.root = _part(model, model.expression, 0)
+    def __init__(
+        self, formula: NamedFormula, table: np.ndarray, rows: int, rng: np.random.Generator
+    ):
+        self.formula, self.table, self.rows, self.rng = formula, table, rows, rng
+        self.root = _part(formula, formula.expression, 0)
 
     def draw(self, kept: np.ndarray) -> np.ndarray:
         """Values for the constants that are NaN in `kept`."""
@@ -71,7 +73,7 @@ class Starts:
         return np.float64(10) ** (least + (most - least) * self.rng.random())
 
     def _on_rows(self, part: _Part) -> np.ndarray:
-        return self.model.part_values(self.values, part.nodes, self.table)
+        return values_on(self.formula.written_out(self.values)[part.nodes], self.table)
 
     def _size(self, part: _Part) -> np.float64:
         """How large it is on some row, or by how much it differs between two."""
@@ -101,7 +103,7 @@ class Starts:
             self._settle(part.children[0], size ** (1 / _POWERS[part.code]))
         elif part.code == POW:
             self._settle_power(part.children[0], part.children[1], size)
-        elif part.code in PERIODIC:  # up to half a turn from one row to the next
+        elif BUILT_IN[part.code].is_periodic:  # up to half a turn from one row to the next
             self._settle(part.children[0], self._decades(-0.3, math.log10(self.rows)))
         elif len(part.children) > 1:
             self._settle_sum(part, size)

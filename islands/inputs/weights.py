@@ -7,7 +7,7 @@ import numpy as np
 from islands.inputs.table import Column
 from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.cases import WEIGHT
-from islands_engine.formulas.objectives.sigma import SIGMA_POWERS
+from islands_engine.formulas.objectives.noise import SIGMA_POWERS
 from islands_engine.formulas.objectives.table import LARGEST_TARGET
 
 

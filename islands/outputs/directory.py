@@ -15,6 +15,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from islands.archipelago.checkpoint import Checkpoint, NewerFormatError, check, decode, encode
+from islands.archipelago.formats import migrate
 from islands.outputs.lock import LOCK, PULSE, Claim, claiming, patiently
 from islands.outputs.result import RESULT, STOP, Result
 from islands_engine.errors import InputError
@@ -113,6 +114,7 @@ def load(path: Path) -> Stored:
     spec = Spec(plan.kind, plan.data | _load_arrays(path, plan.data_checksum), plan.kind_settings)
     try:
         problem = spec.build()
+        migrate(checkpoint, problem)
         check(checkpoint, problem)
     except InputError as error:
         raise InputError(f"{path / name} cannot be used: {error}") from None

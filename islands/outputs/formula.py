@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from islands_engine.errors import InputError
-from islands_engine.formulas.evaluation.custom import is_unknown, read_own, setup_for
+from islands_engine.formulas.evaluation.custom import is_unknown, read_custom, switches_for
 from islands_engine.formulas.evaluation.values import values_on
-from islands_engine.formulas.tree.expression import NO_OWN, Expression, Own, walk
+from islands_engine.formulas.tree.expression import NO_CUSTOM, Custom, Expression, walk
 from islands_engine.formulas.tree.latex import latex, symbols
 from islands_engine.formulas.tree.nodes import VARIABLE
 from islands_engine.formulas.tree.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
@@ -32,14 +32,18 @@ _ARITHMETIC: dict[int, np.ufunc] = {
 
 class Formula:
     def __init__(
-        self, program: str, variables: Mapping[str, str], target: str = "y", own: Own = NO_OWN
+        self,
+        program: str,
+        variables: Mapping[str, str],
+        target: str = "y",
+        custom: Custom = NO_CUSTOM,
     ) -> None:
         """`variables` gives the heading of each input by its name, in the table's order."""
         self.program, self.variables, self.target = program, dict(variables), target
-        self.names, self.own = list(variables), own
+        self.names, self.custom = list(variables), custom
         if not self.names or variable_names(self.names) != self.names:
             raise InputError("the result's variables are not a formula's names")
-        self.expression = read(program, self.names, own)
+        self.expression = read(program, self.names, custom)
         self.used = sorted({int(n.value) for n in walk(self.expression) if n.code == VARIABLE})
 
     @classmethod
@@ -51,21 +55,21 @@ class Formula:
             raise InputError(
                 "this run evolved machine code; use `export --format asm` and `islands exec`"
             )
-        own = read_own(result.get("own_operators", {}), code or {}, result.get("code", {}))
-        return cls(row["program"], result["variables"], result["target"], own)
+        custom = read_custom(result.get("own_operators", {}), code or {}, result.get("code", {}))
+        return cls(row["program"], result["variables"], result["target"], custom)
 
     def values(self, columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
         """`columns` are the inputs that it uses, in the order of `used`."""
         nodes = list(walk(self.expression))
         if nodes[-1].children and all(n.code in _ARITHMETIC for n in nodes if n.children):
             return _by_numpy(nodes, dict(zip(self.used, columns, strict=True)), rows)
-        own = {node.code: node.own for node in nodes if node.own}
-        for operator in filter(is_unknown, own.values()):
+        custom = {node.code: node.custom for node in nodes if node.custom}
+        for operator in filter(is_unknown, custom.values()):
             raise InputError(
                 f"the formula needs your function {operator.name!r}; name the file that defines it"
                 " with --code FILE.py"
             )
-        tree = parse(self.program, [self.names[place] for place in self.used], self.own)
+        tree = parse(self.program, [self.names[place] for place in self.used], self.custom)
         height = max(len(columns), 1)
         step = -(-min(rows + 1, _CACHED_CELLS // height) // WIDTH) * WIDTH
         block, values = aligned(height, step), np.empty(rows)
@@ -73,7 +77,7 @@ class Formula:
             count = min(step, rows - start)
             for copy, column in zip(block, columns, strict=False):
                 copy[:count] = column[start : start + count]
-            values[start : start + count] = values_on(tree, block, setup_for(own))[:count]
+            values[start : start + count] = values_on(tree, block, switches_for(custom))[:count]
         return values
 
     def latex(self, digits: int | None = None) -> str:

@@ -27,7 +27,7 @@ def _operators(expression: Expression) -> list[Operator]:
     """Each comes after those that its definition uses."""
     found: dict[str, Operator] = {}
     for node in sorted(filter(lambda node: node.children, walk(expression)), key=lambda n: n.code):
-        inner = _operators(node.own.definition) if node.own and node.own.definition else []
+        inner = _operators(node.custom.definition) if node.custom and node.custom.definition else []
         found |= {operator.name: operator for operator in [*inner, node.operator]}
     return list(found.values())
 

@@ -27,11 +27,11 @@ def _convert(node: Expression, variables: list[Any]) -> Any:
     if node.code == CONSTANT:
         return _constant(node.value)
     arguments = [_convert(child, variables) for child in node.children]
-    if not node.own:
+    if not node.custom:
         return _apply(node.code, arguments)
-    if node.own.definition:
-        return _convert(node.own.definition, arguments)
-    return sympy.Function(node.own.name)(*arguments)
+    if node.custom.definition:
+        return _convert(node.custom.definition, arguments)
+    return sympy.Function(node.custom.name)(*arguments)
 
 
 def _constant(value: float) -> Any:

@@ -5,7 +5,7 @@ import numpy as np
 from islands_engine.assembly import listing
 from islands_engine.assembly.instructions import INSTRUCTIONS, is_instruction
 from islands_engine.errors import InputError
-from islands_engine.formulas.model.guesses import loosen
+from islands_engine.formulas.model.parameters import as_guess
 from islands_engine.formulas.tree.expression import from_tree, to_tree
 from islands_engine.formulas.tree.parsing import parse
 from islands_engine.formulas.tree.printing import infix
@@ -48,7 +48,7 @@ def test_the_formula_reader():
 
     def read(text):
         tree = parse(text, NAMES)
-        assert is_sound(to_tree(loosen(text, NAMES, {})), len(NAMES))
+        assert is_sound(to_tree(as_guess(from_tree(tree))), len(NAMES))
         return tree
 
     def verify(tree):

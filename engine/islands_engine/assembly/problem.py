@@ -97,6 +97,9 @@ class MachineCodeProblem:
         if objection := self.exercise.objection(distinct):
             raise InputError(f"a stored program {objection}")
 
+    def migrate(self, programs: Programs, format: int) -> None:
+        pass
+
     def parse(self, text: str) -> np.ndarray:
         try:
             code = parse(text)

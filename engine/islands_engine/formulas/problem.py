@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 
 from islands_engine.errors import InputError
-from islands_engine.formulas.evaluation.tape import MAX_FREE
 from islands_engine.formulas.model.constraints import BREACHES
-from islands_engine.formulas.model.grammar import GUESS, SEED_VARIABLES
-from islands_engine.formulas.model.model import Space
+from islands_engine.formulas.model.grammar import GUESS
+from islands_engine.formulas.model.model import Model
 from islands_engine.formulas.objectives.losses import LOSS_CODES
-from islands_engine.formulas.objectives.table import Dataset
-from islands_engine.formulas.search.confirming import confirm, measure_and_rate
+from islands_engine.formulas.objectives.table import TableObjective
+from islands_engine.formulas.search.confirming import confirm
 from islands_engine.formulas.search.eras import SAMPLE_ROWS
-from islands_engine.formulas.search.recommendation import Chooser
+from islands_engine.formulas.search.front import Chooser
 from islands_engine.formulas.search.variants import Variants
 from islands_engine.formulas.selection.finishing import Finished
 from islands_engine.formulas.settings import Settings
-from islands_engine.formulas.tree.expression import from_tree, size, walk
+from islands_engine.formulas.tree.expression import from_tree, size, unmarked, walk
 from islands_engine.formulas.tree.nodes import VARIABLE
 from islands_engine.formulas.variation.breeding import breed, generate
 from islands_engine.formulas.variation.guided.relevance import column_odds
+from islands_engine.formulas.variation.guided.term_library import SEED_VARIABLES
 from islands_engine.problem import Answer, Code
 from islands_engine.programs import Matings, Programs, from_words, unmated, words
 
@@ -33,45 +33,44 @@ _MOST_NAMED = 10  # rows on which a formula is undefined
 
 
 class FormulaProblem:
-    variations = Space.variations
+    variations = Model.variations
     least_useful, is_metered = 0.0, False
 
-    def __init__(self, data: dict[str, Any], space: Space) -> None:
-        self.space, self.settings, self.grammar = space, space.settings, space.grammar
-        self.width, self.max_size, self.summary = space.width, space.max_size, space.summary
-        self.check, self.parse, self.text = space.check, space.parse, space.text
-        self.data = Dataset(data.get("table"), data.get("rows"), space, "sigma" in data)
+    def __init__(self, data: dict[str, Any], model: Model) -> None:
+        self.model, self.settings, self.grammar = model, model.settings, model.grammar
+        self.width, self.max_size, self.summary = model.width, model.max_size, model.summary
+        self.check, self.parse, self.text = model.check, model.parse, model.text
+        self.objective = TableObjective(data.get("table"), data.get("rows"), model, "sigma" in data)
         self.test = None
         if "test" in data:
-            self.test = Dataset(
-                data["test"], data.get("test_rows"), space, False, self.data.setup, True
+            self.test = TableObjective(
+                data["test"], data.get("test_rows"), model, self.objective.noise
             )
-        self.good_enough = self.settings.solved_below or self.data.exact
+        self.good_enough, self.migrate = self.objective.good_enough, model.migrate
 
-        space.learn(self.data.table)
-        distinct = self.data.distinct_rows(MAX_FREE + _SPARE_ROWS)
-        self.grammar["max_free"] = max(distinct - _SPARE_ROWS, 1)
-        if self.settings.fit and len(space.names) > SEED_VARIABLES:
-            odds = column_odds(self.data.draw(SAMPLE_ROWS, 0))
+        model.learn(self.objective.table)
+        distinct = self.objective.distinct_rows(self.grammar["max_parameters"] + _SPARE_ROWS)
+        self.grammar["max_parameters"] = max(distinct - _SPARE_ROWS, 1)
+        if self.settings.fit and len(model.names) > SEED_VARIABLES:
+            odds = column_odds(self.objective.draw(SAMPLE_ROWS, 0).table)
             self.grammar["column_odds"][: len(odds)] = np.cumsum(odds)
-        self.guesses = [space.parse(str(text)) for text in data.get("guesses", ())]
-        largest = max((size(from_tree(guess)) for guess in self.guesses), default=0)
-        self.variants = Variants(self.data, largest, self.good_enough)
-        self.finisher, self.default = self.variants.whole, self.variants.whole.default
+        self.guesses = [model.parse(str(text)) for text in data.get("guesses", ())]
+        largest = max((size(unmarked(from_tree(guess))) for guess in self.guesses), default=0)
+        self.variants = Variants(self.objective, largest)
         self.chooser = Chooser(self.variants, self.guesses)
         self._given, self._distinct = data, distinct
-        if space.ways:
+        if model.ways:
             for guess in self._fitted_guesses:
-                if breach := space.inspect(guess.tree)[0]:
+                if breach := model.inspect(guess.tree)[0]:
                     raise InputError(f"once it is fitted, the guess {BREACHES[breach]}")
 
     @functools.cached_property
     def facts(self) -> dict[str, Any]:
         named = ("rows", "test_rows", "target", "variables", "weights", "sigma", "classes", "code")
         facts = {name: self._given[name] for name in (*named, "missing") if name in self._given}
-        facts |= {"loss": self.settings.loss} | self.space.facts
-        if self.space.loss_code == LOSS_CODES["huber"]:
-            facts["huber_delta"] = self.data.setup.delta
+        facts |= {"loss": self.settings.loss} | self.model.facts
+        if self.model.loss_code == LOSS_CODES["huber"]:
+            facts["huber_delta"] = self.objective.noise.delta
         if self._distinct < _FEW_ROWS:
             facts["caveat"] = (
                 f"With only {self._distinct} different rows, many formulas fit as well."
@@ -88,7 +87,7 @@ class FormulaProblem:
         for index in np.flatnonzero(
             guesses.info["loss"] == math.inf
         ).tolist():  # it may be unlawful
-            guesses.info["loss"][index] = self.data.loss_of(words(guesses, index))
+            guesses.info["loss"][index] = self.objective.loss_of(words(guesses, index))
         return [self.variants.finish(guesses, index, True) for index in range(len(self.guesses))]
 
     def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:
@@ -104,35 +103,34 @@ class FormulaProblem:
     def _guide(
         self, parents: Programs, matings: Matings, children: Programs, stream: np.ndarray, era: int
     ) -> int:
-        if not self.default:
+        if not self.settings.fit:
             return 0
         return self.variants.search(era).guide(parents, matings, children, stream, era)
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
-        if self.default:
-            work = self.variants.search(era).score(programs, high, era)
-        else:
-            work = measure_and_rate(programs, self.finisher)
-        return work + self.space.enforce(programs, high)
+        if not self.settings.fit:
+            return self.variants.whole.judge(programs, high=high)
+        work = self.variants.search(era).score(programs, high, era)
+        return work + self.model.enforce(programs, high)
 
     def confirm(self, programs: Programs) -> int:
         return confirm(programs, self.variants)
 
     def confirm_work(self, programs: Programs) -> int:
-        return len(programs.info) * _TYPICAL_NODES * self.data.rows // 8
+        return len(programs.info) * _TYPICAL_NODES * self.objective.rows // 8
 
     def answer(self, hall: Programs) -> Answer:
         front, best = self.chooser.choose(hall)
         return Answer([self._row(each) for each in front], best and self._row(best))
 
     def _row(self, formula: Finished) -> dict[str, Any]:
-        row = self.space.describe(formula.tree)
+        row = self.model.describe(formula.tree)
         row = {"program": row["program"], "loss": _finite(formula.loss)} | row
         if self.test:
             row["test_loss"] = _finite(self.test.loss_of(formula.tree))
         outliers, loss = formula.outliers or ([], formula.loss)
-        if self.data.is_chi_squared:
-            rows = self.data.rows - len(outliers) - len(formula.undefined)
+        if self.objective.noise.is_chi_squared:
+            rows = self.objective.rows - len(outliers) - len(formula.undefined)
             row["chi_squared"] = _finite(loss * rows)
             row["degrees_of_freedom"] = max(rows - formula.fitted, 0)
         if outliers:
@@ -142,11 +140,11 @@ class FormulaProblem:
             row["undefined_rows"] = len(formula.undefined)
         if formula.errors_grow:
             row["errors_grow"] = True
-        return row | ({"constants": formula.constants} if self.default else {})
+        return row | ({"constants": formula.constants} if self.settings.fit else {})
 
     def _inputs_at(self, rows: tuple[int, ...], tree: np.ndarray) -> list[dict[str, float]]:
         used = sorted({int(node.value) for node in walk(from_tree(tree)) if node.code == VARIABLE})
-        names, table = self.space.names, self.data.table
+        names, table = self.model.names, self.objective.table
         return [{names[column]: float(table[column, row]) for column in used} for row in rows]
 
 
@@ -154,6 +152,6 @@ def _finite(loss: float) -> float | None:
     return loss if loss < math.inf else None
 
 
-def build(data: dict[str, Any], settings: Settings, code: Code) -> FormulaProblem | Space:
-    space = Space(data, settings, code)
-    return FormulaProblem(data, space) if space.has_code else space
+def build(data: dict[str, Any], settings: Settings, code: Code) -> FormulaProblem | Model:
+    model = Model(data, settings, code)
+    return FormulaProblem(data, model) if model.has_code else model

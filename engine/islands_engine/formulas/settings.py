@@ -14,10 +14,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         *("add", "sub", "mul", "div", "square", "sqrt", "pow", "exp", "log"),
         *("sin", "cos", "tanh", "arcsin", "arctan", "abs"),
     )
-    max_size: Annotated[int, about("the most operators, names and numbers", 1, 255)] = 128
-    max_depth: Annotated[int, about("the most levels in its tree; 0 for any", 0, 255)] = 0
+    max_size: Annotated[int, about("the most operators, names and numbers", 1, 2047)] = 128
+    max_depth: Annotated[int, about("the most levels in its tree; 0 for any", 0, 340)] = 0
     max_constants: Annotated[
-        int, about("the most numbers, whole exponents aside; -1 for any", -1, 255)
+        int, about("the most numbers, whole exponents aside; -1 for any", -1, 2047)
     ] = -1
     costs: Annotated[
         tuple[str, ...], about("what counts for more or less than 1 against max_size, as sin=3")

@@ -20,36 +20,56 @@ def _field_as_array(context: Any, builder: Any, source: Any, target: Any, value:
     return value
 
 
+def _array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
+    item_size = context.get_abi_sizeof(context.get_data_type(kind.dtype))
+    strides = [cgutils.intp_t(item_size)]
+    for extent in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], extent))
+    array = context.make_array(kind)(context, builder)
+    populate_array(array, data, shape, strides, item_size, meminfo=None)
+    return array._getvalue()
+
+
 @intrinsic(prefer_literal=True)
 def scratch(_: Any, shape: Any, dtype: Any) -> Any:
     """An uninitialised array on the stack, valid until the calling function returns.
 
-    `shape` is a constant or a tuple of constants.
+    `shape` is a tuple of constants, or any whole number. One that is no constant takes more of the
+    stack each time, so do not ask for it in a loop.
     """
     extents = list(shape) if isinstance(shape, types.BaseTuple) else [shape]
-    if not all(isinstance(extent, types.IntegerLiteral) for extent in extents):
+    is_constant = all(isinstance(extent, types.IntegerLiteral) for extent in extents)
+    if not (is_constant or shape == types.int64):
         return None
-    sizes = [extent.literal_value for extent in extents]
-    array_type = types.Array(dtype.dtype, len(sizes), "C")
+    kind = types.Array(dtype.dtype, len(extents), "C")
 
-    def generate(context: Any, builder: Any, *_: Any) -> Any:
-        item = context.get_data_type(array_type.dtype)
-        item_size = context.get_abi_sizeof(item)
-        data = cgutils.alloca_once(builder, item, size=math.prod(sizes))
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        item = context.get_data_type(kind.dtype)
+        if is_constant:
+            sizes = [extent.literal_value for extent in extents]
+            data = cgutils.alloca_once(builder, item, size=math.prod(sizes))
+            lengths = [cgutils.intp_t(size) for size in sizes]
+        else:
+            data, lengths = builder.alloca(item, size=args[0]), [args[0]]
         data.align = CACHE_LINE
-        strides = [item_size * math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
-        array = context.make_array(array_type)(context, builder)
-        populate_array(
-            array,
-            data=data,
-            shape=[cgutils.intp_t(size) for size in sizes],
-            strides=[cgutils.intp_t(stride) for stride in strides],
-            itemsize=item_size,
-            meminfo=None,
-        )
-        return array._getvalue()
+        return _array(context, builder, kind, data, lengths)
 
-    return array_type(shape, dtype), generate
+    return kind(shape, dtype), generate
+
+
+@intrinsic
+def as_square(_: Any, flat: Any, side: Any) -> Any:
+    """The start of a flat array, as a square table."""
+    kind = types.Array(flat.dtype, 2, "C")
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        array = context.make_array(flat)(context, builder, args[0])
+        if context.enable_boundscheck:
+            last = builder.sub(builder.mul(args[1], args[1]), args[1].type(1))
+            cgutils.do_boundscheck(context, builder, last, array.nitems)
+        return _array(context, builder, kind, array.data, [args[1], args[1]])
+
+    return kind(flat, types.int64), generate
 
 
 @intrinsic

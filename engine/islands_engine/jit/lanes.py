@@ -12,6 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from islands_engine.jit.kernels import helper
+
 WIDTH = 16  # rows are always padded to a multiple of this
 FLOAT_BYTES = 8
 
@@ -223,6 +225,12 @@ def lanesum(function: Callable[..., Lanes]) -> Any:
         return types.float64(types.int64, types.StarArgTuple.from_types(operands)), generate
 
     return intrinsic(typer)
+
+
+@helper
+def padded(count: int) -> int:
+    """The next multiple of `WIDTH`."""
+    return (count + WIDTH - 1) // WIDTH * WIDTH
 
 
 def larger(a: Lanes, b: Lanes | float) -> Lanes:

@@ -19,7 +19,7 @@ from islands.outputs.report.drawing import BLUE, GREY, INK, RED, WHOLE, caption,
 from islands.outputs.result import Result
 from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT
-from islands_engine.formulas.objectives.sigma import SIGMA_POWERS
+from islands_engine.formulas.objectives.noise import SIGMA_POWERS
 
 _MOST_POINTS, _PANEL_POINTS, _CURVE_POINTS = 1000, 200, 300
 _MOST_CURVES, _PANELS = 30, 5

@@ -8,8 +8,8 @@ from islands_engine.formulas.model.grammar import make_grammar
 from islands_engine.formulas.model.validation import flaw_of
 from islands_engine.formulas.problem import build
 from islands_engine.formulas.settings import Settings
-from islands_engine.formulas.tree.expression import call, constant, variable
-from islands_engine.formulas.tree.nodes import CONSTANT, ROOM, VARIABLE
+from islands_engine.formulas.tree.expression import call, constant, fixed, variable, walk
+from islands_engine.formulas.tree.nodes import CONSTANT, MAX_SIZE, VARIABLE
 from islands_engine.formulas.tree.operators import CODES, OPERATORS
 from tests.support import BEYOND_NUMPY
 
@@ -48,13 +48,19 @@ def steady(expression, inputs, rng):
 def random_expression(rng, depth, operators=ALL):
     if depth == 1 or rng.random() < 0.15:
         numbers = [0, 1, -1, 2, 3, 0.5, -2, np.pi, 1e-30, 1e25, *rng.normal(0, 2, 8)]
-        return (
-            variable(int(rng.integers(3))) if rng.random() < 0.65 else constant(rng.choice(numbers))
-        )
+        if rng.random() < 0.65:
+            return variable(int(rng.integers(3)))
+        number = rng.choice(numbers)
+        return (fixed if number in numbers[:7] and rng.random() < 0.5 else constant)(number)
     code = CODES[rng.choice(operators)]
     return call(
         code, *[random_expression(rng, depth - 1, operators) for _ in OPERATORS[code].slopes]
     )
+
+
+def nodes_of(expression):
+    """As they are printed, whether or not a number is fixed."""
+    return [(node.code, node.value) for node in walk(expression)]
 
 
 def depth_of(expression):
@@ -69,4 +75,4 @@ def problem_for(inputs, target, recipe="pools", **settings):
 
 
 def is_sound(tree, columns):
-    return not flaw_of(tree, make_grammar(Settings(), columns, {}), ROOM)
+    return not flaw_of(tree, make_grammar(Settings(max_size=MAX_SIZE), columns, {}), MAX_SIZE)

@@ -172,7 +172,7 @@ def test_the_default_search_scores_only_legal_formulas_and_truly(operators, max_
             assert info["size"] == size(tree) <= max_size and used <= {*operators.split(","), "neg"}
             # A pole counts against a formula.
             if info["loss"] < 1e6 and naive.steady(tree, X, np.random.default_rng(0)).all():
-                error = np.mean((naive.values(tree, X) - problem.data.table[-2, :40]) ** 2)
+                error = np.mean((naive.values(tree, X) - problem.objective.table[-2, :40]) ** 2)
                 losses = (pytest.approx(error * f, rel=1e-4, abs=1e-15) for f in (1, POLE_PENALTY))
                 assert info["loss"] in losses
         programs = breed(problem, programs, generation)

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from islands_engine.formulas.evaluation.cases import lay_out
-from islands_engine.formulas.evaluation.tape import Setup, desk
-from islands_engine.formulas.evaluation.values import measure, predict
+from islands_engine.formulas.evaluation.tape import tape_for
+from islands_engine.formulas.evaluation.values import predict
+from islands_engine.formulas.objectives.residuals import Objective, frozen, measure
 from islands_engine.formulas.tree.expression import call, to_tree, variable
+from islands_engine.formulas.tree.nodes import MAX_SIZE
 from islands_engine.formulas.tree.operators import CODES, OPERATORS
 from islands_engine.formulas.tree.parsing import parse
 from islands_engine.programs import from_words
@@ -54,7 +56,9 @@ def test_losses_agree_with_numpy_and_are_infinite_outside_a_domain(rows, absolut
     expressions = [naive.random_expression(rng, 4) for _ in range(200)]
     expressions = [each for each in expressions if naive.steady(each, inputs, rng).all()]
     programs = from_words([to_tree(each) for each in expressions], 31)
-    measure(programs, lay_out(inputs, target), 1 / rows, desk(Setup(loss=int(absolute))))
+    measure(
+        programs, Objective(frozen(lay_out(inputs, target)), int(absolute)), 1 / rows, tape_for()
+    )
     with np.errstate(all="ignore"):
         errors = abs(np.array([naive.values(each, inputs) for each in expressions]) - target)
         expected = np.nan_to_num(
@@ -64,11 +68,13 @@ def test_losses_agree_with_numpy_and_are_infinite_outside_a_domain(rows, absolut
     assert 10 < np.isinf(expected).sum() < len(expected) - 10
 
 
-@pytest.mark.parametrize("text", ["+".join(["x"] * 128), "sin(x)+(" * 84 + "x" + ")" * 84])
+@pytest.mark.parametrize(
+    "text", ["+".join(["(x + x + x)"] * 330), "sin(x)+(" * 84 + "x" + ")" * 84]
+)
 def test_the_largest_formulas_fit_in_the_working_memory(text):
     x = np.linspace(0, 1, 3000)
-    programs = from_words([parse(text, ["x"])], 255)
-    measure(programs, lay_out([x], x), 1.0, desk(Setup(loss=1)))
+    programs = from_words([parse(text, ["x"])], MAX_SIZE)
+    measure(programs, Objective(frozen(lay_out([x], x)), loss=1), 1.0, tape_for())
     assert programs.info["loss"][0] == pytest.approx(np.sum(eval(text, vars(np), {"x": x}) - x))
 
 

@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
 
-from islands_engine.formulas.evaluation.tape import PLAIN, SIDE, desk
-from islands_engine.formulas.optimize import single
-from islands_engine.formulas.optimize.single import appraise, refit
-from islands_engine.formulas.search.refining import Effort
+from islands_engine.formulas.evaluation.cases import lay_out
+from islands_engine.formulas.evaluation.tape import tape_for
+from islands_engine.formulas.model.parameters import parameter_places
+from islands_engine.formulas.objectives.residuals import Objective, frozen
+from islands_engine.formulas.optimize.covariance import Covariance
+from islands_engine.formulas.optimize.least_squares import Effort, fit_parameters
+from islands_engine.formulas.selection.finishing import _appraise
+from islands_engine.formulas.simplify import algebra
 from islands_engine.formulas.tree.expression import from_tree, size, to_tree, walk
 from islands_engine.formulas.tree.operators import CODES, OPERATORS
 from islands_engine.formulas.tree.parsing import parse
@@ -21,11 +25,14 @@ EVERYTHING = naive.problem_for(X, X[0], operators=naive.ALL)
 
 
 def fitted(text, target):
-    tree, table = parse(text, NAMES), naive.problem_for(X, target).data.table
-    places = np.flatnonzero(np.isfinite(tree.view(float)))
-    spread = np.empty((SIDE, SIDE))
-    error = refit(tree, places, table, Effort(100, 1e-12, 0.0, 0.0), spread, desk())
-    return tree.view(float)[places], np.sum(spread[: len(places)] ** 2, axis=1), error
+    tree, objective = parse(text, NAMES), Objective(frozen(lay_out(X, target)))
+    places = parameter_places(tree)
+    error, _ = fit_parameters(tree, places, objective, Effort(100, 1e-12), tape_for())
+    return (
+        tree.view(float)[places],
+        Covariance(tree, places, objective, tape_for()).errors ** 2,
+        error,
+    )
 
 
 def test_linear_constants_agree_with_lstsq():
@@ -33,7 +40,7 @@ def test_linear_constants_agree_with_lstsq():
         np.transpose([X[0], X[1] * X[2], np.sin(X[2]), X[0] ** 0]),
         RNG.normal(size=300),
     )
-    values, variances, error = fitted("7*x + 7*y*z + 7*sin(z) + 7", target)
+    values, variances, error = fitted("7.0*x + 7.0*y*z + 7.0*sin(z) + 7.0", target)
     expected, (residual,), *_ = np.linalg.lstsq(design, target)
     np.testing.assert_allclose(values, expected)
     np.testing.assert_allclose(variances, np.diag(np.linalg.inv(design.T @ design)))
@@ -60,7 +67,7 @@ def test_each_operators_slopes_agree_with_differences(name):
 
 
 def simplified(expression):
-    return from_tree(single.simplified(to_tree(expression), EVERYTHING.grammar, PLAIN))
+    return from_tree(algebra.simplified(to_tree(expression), EVERYTHING.grammar, tape_for()))
 
 
 @pytest.mark.parametrize(
@@ -75,6 +82,8 @@ def simplified(expression):
         ("log(exp(z)) + abs(x)", "x + z"),
         ("-1*x + 1", "1 - x"),
         ("2/x + 3/x", "5/x"),
+        ("1.0*x*1 + 0.0*y + 0*z", "1*x + 0*y"),
+        ("x**1.0*y**1*z**0.0", "x**1*y*z**0"),
         ("cos(-2*z) + sin(-3*z)", "cos(2*z) - sin(3*z)"),
     ],
 )
@@ -138,4 +147,6 @@ def test_noise_lets_a_constant_snap_only_as_far_as_it_explains():
 )
 def test_a_divisor_that_changes_sign_is_a_pole(text, expected):
     tree = parse(text, NAMES)
-    assert appraise(tree, EVERYTHING.grammar, EVERYTHING.data.table, desk())[1] == expected
+    assert (
+        _appraise(tree, EVERYTHING.grammar, EVERYTHING.objective.table, tape_for())[1] == expected
+    )

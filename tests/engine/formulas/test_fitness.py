@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from islands_engine.chance import spawn
-from islands_engine.formulas.model.model import Space
+from islands_engine.formulas.model.model import Model
 from islands_engine.formulas.objectives.fitness.candidate import Candidate
-from islands_engine.formulas.objectives.fitness.merit import loss_to_score, recommend, score_of
+from islands_engine.formulas.objectives.fitness.merit import loss_to_score, merits, score_of
 from islands_engine.formulas.optimize.derivative_free import Tuner, calls_per_round
+from islands_engine.formulas.selection.recommendation import recommend
 from islands_engine.formulas.settings import Settings
 from islands_engine.formulas.tree.operators import CODES
 from islands_engine.formulas.variation.breeding import generate
@@ -18,12 +19,12 @@ from islands_engine.programs import blank, words
 
 
 def space_of(**settings):
-    return Space({"variables": {"x": "x", "v": "v"}}, Settings(**settings), {})
+    return Model({"variables": {"x": "x", "v": "v"}}, Settings(**settings), {})
 
 
 def candidate(text):
-    space = space_of(fit=False)
-    return Candidate(space.parse(text), space)
+    model = space_of(fit=False)
+    return Candidate(model.parse(text), model)
 
 
 @numba.njit
@@ -32,11 +33,11 @@ def compiled(function, x, v):
 
 
 def test_numbers_arrays_and_compiled_code_get_the_same_values():
-    space = space_of(operators=tuple(CODES))
-    generate(programs := blank(300, space.width), space.grammar, spawn(1))
+    model = space_of(operators=tuple(CODES))
+    generate(programs := blank(300, model.width), model.grammar, spawn(1))
     x, v = np.random.default_rng(0).normal(size=(2, 5))
     for index in range(300):
-        function = Candidate(words(programs, index), space)
+        function = Candidate(words(programs, index), model)
         np.testing.assert_array_equal(list(map(function, x, v)), function(x, v))
         np.testing.assert_array_equal(compiled(function, x[0], v[0]), function(x[0], v[0]))
     assert len(compiled.signatures) == 1
@@ -97,4 +98,4 @@ def test_scores_see_only_ratios(loss):
 )
 def test_the_recommended_formula_pays_for_its_size(losses, enough, size):
     front = [{"size": s, "loss": loss} for s, loss in zip((1, 5, 9, 21), losses, strict=True)]
-    assert recommend(front, enough)["size"] == size
+    assert front[recommend(merits(front, enough))]["size"] == size

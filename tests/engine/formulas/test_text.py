@@ -18,7 +18,8 @@ def test_printing_then_parsing_gives_the_same_tree(printer):
     operators = [name for name in naive.ALL if name != "cube"]  # it is read as a power
     for _ in range(2000):
         expression = naive.random_expression(rng, 5, operators)
-        assert from_tree(parse(printer(expression, NAMES), NAMES)) == expression
+        again = from_tree(parse(printer(expression, NAMES), NAMES))
+        assert naive.nodes_of(again) == naive.nodes_of(expression)
 
 
 def test_python_reads_infix_text_as_we_do():
@@ -62,9 +63,9 @@ def test_known_texts(text, printed, nodes):
         ("x.real", "cannot contain"),
         ("1e999", "not finite"),
         ("(+ x 1", "closing bracket"),
-        ("+".join(["x"] * 200), "at most 255"),
-        ("+".join(["x"] * 20_000), "at most 255"),
-        ("(sin " * 5000 + "x" + ")" * 5000, "at most 255"),
+        ("+".join(["x"] * 400), "at most 2,047"),
+        ("+".join(["x"] * 20_000), "at most 2,047"),
+        ("(sin " * 5000 + "x" + ")" * 5000, "at most 2,047"),
     ],
     ids=lambda text: text[:20],
 )

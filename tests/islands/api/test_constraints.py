@@ -190,7 +190,7 @@ def test_units_of_different_sizes_show_in_the_constants():
         ({"guess": "x + t", "units": UNITS}, "guess has units that do not agree"),
         ({"guess": "2*x", "falling": "x"}, "does not keep rising or falling"),
         ({"guess": "x*t", "form": "f(t)*g(x)"}, "does not have the form"),
-        ({"form": "f(x)*f(y)"}, "f twice"),
+        ({"form": "f(x)*f(y)"}, "other inputs"),
         ({"form": "f(xx)"}, "unknown variable 'xx'"),
         ({"form": "f(x + y)"}, "takes only inputs"),
         ({"form": "x + y"}, "parts to evolve"),

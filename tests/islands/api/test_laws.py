@@ -170,7 +170,7 @@ def test_a_mistyped_row_in_an_exact_table():
 def test_noise_whose_spread_follows_an_input_gives_a_constant():
     problem = problem_for(np.array([A - 1]), (A - 1) ** 2 * NOISE[::-1], "pools")
     hall = from_words([parse(text, ["x"]) for text in ("0.0", "0.001*x**2")], problem.width)
-    problem.data.measure(hall)
+    problem.objective.measure(hall)
     assert problem.answer(hall).best["size"] == 1
 
 
@@ -249,7 +249,7 @@ def test_a_guess_with_more_constants_than_a_formula_may_have_is_still_reported(r
     table = {"a": A[:rows], "y": NOISE[:rows]}
     (row,) = search(table, guess=guess, max_size=255, epochs=1).guesses
     assert row["program"].count("sin") == terms
-    assert all(each["error"] is None for each in row["constants"])
+    assert all((each["error"] is None) == (rows < 2 * terms) for each in row["constants"])
     errors = evaluate(row["program"], table) - table["y"]
     assert row["loss"] == pytest.approx(np.mean(errors**2), rel=1e-6, abs=1e-20)
     assert row["loss"] < np.mean((evaluate(guess, table) - table["y"]) ** 2)

@@ -153,7 +153,7 @@ def test_the_command_with_headings_that_are_no_names(command):
         ("a*log(-x)", {}, "not finite"),
         ("log(x - a)", {"start": "a=9"}, "not finite on every row for the starting values"),
         ("a + b*x + c*x**2 + d*x**3", {}, "3 rows are too few"),
-        ("+".join(["a*x"] * 32), {}, "at most 31"),
+        ("+".join(f"a{n}*x" for n in range(320)), {}, "at most 319"),
     ],
 )
 def test_bad_input(formula, options, message):

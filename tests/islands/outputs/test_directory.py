@@ -59,9 +59,9 @@ def test_with_no_good_checkpoint_the_run_is_refused_and_left_alone():
 def test_a_newer_format_is_refused(monkeypatch):
     stored = load(RUN).checkpoint
     with monkeypatch.context() as later:
-        later.setattr(checkpoint, "FORMAT", 2)
+        later.setattr(checkpoint, "FORMAT", checkpoint.FORMAT + 1)
         (RUN / CHECKPOINT).write_bytes(checkpoint.encode(stored))
-    with pytest.raises(InputError, match="format 2"):
+    with pytest.raises(InputError, match="upgrade islands"):
         islands.resume(RUN)
 
 

@@ -1,6 +1,7 @@
 """How a table lies in memory: a row for each input, then the target, then the weights.
 
-Cases are padded to whole lanes with copies of the first that weigh nothing.
+Each further output has its target and weights before those. Cases are padded to whole lanes with
+copies of the first that weigh nothing.
 """
 
 from collections.abc import Sequence

@@ -16,18 +16,23 @@ from numba.extending import is_jitted
 from islands_engine.endless import bounded_njit, within
 from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.dispatch import make_apply, make_chain
-from islands_engine.formulas.evaluation.tape import PLAIN, Setup
+from islands_engine.formulas.evaluation.tape import BUILT_IN_ONLY, Switches
 from islands_engine.formulas.evaluation.tracing import rebound, trace
-from islands_engine.formulas.tree.expression import Expression, Own
+from islands_engine.formulas.tree.expression import Custom, Expression
 from islands_engine.formulas.tree.nodes import CONSTANT, VARIABLE
-from islands_engine.formulas.tree.operators import FIRST_OWN, OWN_COMMONNESS, OWN_LOSS, Operator
+from islands_engine.formulas.tree.operators import (
+    CUSTOM_COMMONNESS,
+    CUSTOM_LOSS,
+    FIRST_CUSTOM,
+    Operator,
+)
 from islands_engine.formulas.tree.parsing import read, variable_names
 from islands_engine.formulas.tree.printing import infix
 from islands_engine.jit.lanes import Lanes
 from islands_engine.problem import Code
 
 ARGUMENTS = ("a", "b")
-MAX_OWN = (OWN_LOSS - FIRST_OWN) // 2
+MAX_CUSTOM = (CUSTOM_LOSS - FIRST_CUSTOM) // 2
 _STEP = 2.0**-26  # of an argument, for a difference
 _TRACING = 2.0  # seconds; it takes milliseconds, unless the function never returns
 _alive: list[Any] = []  # compiled code that is known only by its address
@@ -38,10 +43,10 @@ class _Described(msgspec.Struct):
     definition: str | None
 
 
-def own_code(place: int, arity: int) -> int:
-    if place >= MAX_OWN:
-        raise InputError(f"a run may have at most {MAX_OWN} operators of your own")
-    return FIRST_OWN + 2 * place + arity - 1
+def custom_code(place: int, arity: int) -> int:
+    if place >= MAX_CUSTOM:
+        raise InputError(f"a run may have at most {MAX_CUSTOM} operators of your own")
+    return FIRST_CUSTOM + 2 * place + arity - 1
 
 
 def unknown_operator(name: str, arity: int) -> Operator:
@@ -57,7 +62,7 @@ def is_unknown(operator: Operator) -> bool:
     return operator.value is _no_value
 
 
-def describe_own(own: Own) -> dict[str, Any]:
+def describe_custom(custom: Custom) -> dict[str, Any]:
     """Enough to read formulas that have these operators and, where they are formulas too, to work
     them out and export them with no code."""
     return {
@@ -65,28 +70,28 @@ def describe_own(own: Own) -> dict[str, Any]:
             "arguments": operator.arity,
             "definition": operator.definition and infix(operator.definition, ARGUMENTS),
         }
-        for operator in own.values()
+        for operator in custom.values()
     }
 
 
-def read_own(described: Any, code: Code, fingerprints: Mapping[str, Any]) -> Own:
+def read_custom(described: Any, code: Code, fingerprints: Mapping[str, Any]) -> Custom:
     try:
         entries = msgspec.convert(described, dict[str, _Described])
     except msgspec.ValidationError:
         raise InputError("the result's own operators are damaged") from None
     if variable_names(list(entries)) != list(entries):
         raise InputError("the result's own operators do not have a formula's names")
-    own = {}
+    custom = {}
     for place, (name, entry) in enumerate(entries.items()):
         if entry.definition:
             definition = read(entry.definition, ARGUMENTS[: entry.arguments])
             operator = defined_operator(name, entry.arguments, definition)
         elif name in code:
-            operator = own_operator(name, code[name], str(fingerprints.get(name)))
+            operator = custom_operator(name, code[name], str(fingerprints.get(name)))
         else:
             operator = unknown_operator(name, entry.arguments)
-        own[own_code(place, operator.arity)] = operator
-    return own
+        custom[custom_code(place, operator.arity)] = operator
+    return custom
 
 
 @functools.lru_cache(maxsize=64)
@@ -98,13 +103,13 @@ def defined_operator(name: str, arity: int, definition: Expression) -> Operator:
         name,
         lambda *arguments: _with_slope(definition, arguments, None)[0],
         tuple(map(slope, range(arity))),
-        commonness=OWN_COMMONNESS,
+        commonness=CUSTOM_COMMONNESS,
         definition=definition,
     )
 
 
 @functools.lru_cache(maxsize=64)
-def own_operator(name: str, function: Callable[..., float], fingerprint: str) -> Operator:
+def custom_operator(name: str, function: Callable[..., float], fingerprint: str) -> Operator:
     """Compiling freezes the values that it uses, so it is done again if its fingerprint changes."""
     arity = _arity(name, function)
     if definition := within(_TRACING, lambda: trace(function, arity)):
@@ -123,26 +128,28 @@ def own_operator(name: str, function: Callable[..., float], fingerprint: str) ->
 
         return difference
 
-    return Operator(name, value, tuple(map(slope, range(arity))), commonness=OWN_COMMONNESS)
+    return Operator(name, value, tuple(map(slope, range(arity))), commonness=CUSTOM_COMMONNESS)
 
 
-def setup_for(own: Own, loss: Operator | None = None) -> Setup:
-    return _setup(tuple(own.items()), loss) if own or loss else PLAIN
+def switches_for(custom: Custom, loss: Operator | None = None) -> Switches:
+    return _switches(tuple(custom.items()), loss) if custom or loss else BUILT_IN_ONLY
 
 
 @functools.lru_cache(maxsize=64)
-def _setup(own: tuple[tuple[int, Operator], ...], loss: Operator | None) -> Setup:
-    valued: Mapping[int, Operator] = dict(own) | ({OWN_LOSS: loss} if loss else {})
+def _switches(custom: tuple[tuple[int, Operator], ...], loss: Operator | None) -> Switches:
+    valued: Mapping[int, Operator] = dict(custom) | ({CUSTOM_LOSS: loss} if loss else {})
     apply = make_apply({code: (each.value, each.arity) for code, each in valued.items()})
-    chain = make_chain(dict(own))
+    chain = make_chain(dict(custom))
 
-    def own_apply(a, b, c, d, e, f, g, h, i):  # type: ignore[no-untyped-def]
+    def custom_apply(a, b, c, d, e, f, g, h, i):  # type: ignore[no-untyped-def]
         apply(0, a, b, c, d, e, f, g, h, i)
 
-    def own_chain(a, b, c, d, e, f, g, h, i, j):  # type: ignore[no-untyped-def]
+    def custom_chain(a, b, c, d, e, f, g, h, i, j):  # type: ignore[no-untyped-def]
         chain(0, a, b, c, d, e, f, g, h, i, j)
 
-    return Setup(*(_address(each, numba.void, numba.int64) for each in (own_apply, own_chain)))
+    return Switches(
+        *(_address(each, numba.void, numba.int64) for each in (custom_apply, custom_chain))
+    )
 
 
 def _address(function: Any, result: Any, argument: Any) -> int:

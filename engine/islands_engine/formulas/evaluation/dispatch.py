@@ -8,14 +8,16 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from islands_engine.formulas.objectives.losses import LOSSES
 from islands_engine.formulas.tree.operators import BUILT_IN, Operator
-from islands_engine.jit.lanes import Lanes, Rows
+from islands_engine.jit.intrinsics import scratch
+from islands_engine.jit.kernels import helper
+from islands_engine.jit.lanes import WIDTH, Lanes, Rows, address_of, assign
 
 MOVING, STILL = -1, 0  # the steps of a block of rows and of a constant
 _WORD = ir.IntType(64)
@@ -100,4 +102,14 @@ def make_chain(operators: Mapping[int, Operator]) -> Any:
 
 apply = make_apply({code: (each.value, each.arity) for code, each in BUILT_IN.items()})
 chain = make_chain(BUILT_IN)
-apply_loss = make_apply({code: (loss.value, 3) for code, loss in enumerate(LOSSES)})
+
+
+@helper
+def operate(code: int, a: float, b: float, custom_apply: int) -> float:
+    """One operator, on numbers."""
+    lanes = scratch((3, WIDTH), np.float64)
+    assign(lanes[0], WIDTH, a)
+    assign(lanes[1], WIDTH, b)
+    operands = address_of(lanes[0]), STILL, address_of(lanes[1]), STILL, 0, 0
+    apply(custom_apply, code, 0, address_of(lanes[2]), *operands)
+    return lanes[2, 0]

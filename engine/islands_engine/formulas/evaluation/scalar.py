@@ -1,4 +1,4 @@
-"""Evaluates a formula at one point, as a simulation must."""
+"""Evaluates a formula at one point, as a simulation must. The operators are those of the lanes."""
 
 import functools
 from typing import Annotated, Any, cast
@@ -8,28 +8,28 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from islands_engine.formulas.evaluation.dispatch import STILL, apply
+from islands_engine.formulas.evaluation.dispatch import operate
 from islands_engine.formulas.tree.nodes import (
     CONSTANT,
-    MAX_NODES,
+    MAX_DEPTH,
     VARIABLE,
     arity_of,
     code_of,
-    column_of,
+    index_of,
+    value_of,
 )
 from islands_engine.formulas.tree.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
 from islands_engine.jit.internals import call_address
 from islands_engine.jit.intrinsics import as_float, scratch
-from islands_engine.jit.kernels import helper, kernel
-from islands_engine.jit.lanes import WIDTH, address_of, assign
+from islands_engine.jit.kernels import kernel
 
 Packed = Annotated[bytes, numba.typeof(b"")]  # floats, one after another
 _ENTRY, _SWITCH, _LENGTH, _FIRST_NODE = range(4)  # the words of a block
 
 
-def as_block(tree: np.ndarray, own_apply: int) -> np.ndarray:
-    """All that it takes to evaluate a formula, in one piece of memory."""
-    return np.concatenate([(_entry(), own_apply, len(tree)), tree])
+def as_block(tree: np.ndarray, custom_apply: int) -> np.ndarray:
+    """All that it takes to evaluate a formula that has no references, in one piece of memory."""
+    return np.concatenate([(_entry(), custom_apply, len(tree)), tree])
 
 
 @functools.cache
@@ -62,20 +62,10 @@ def _call_on(_: Any, block: Any, packed: Any) -> Any:
     return types.float64(types.int64, packed), generate
 
 
-@helper
-def _operate(own_apply: int, code: int, a: float, b: float) -> float:
-    lanes = scratch((3, WIDTH), np.float64)
-    assign(lanes[0], WIDTH, a)
-    assign(lanes[1], WIDTH, b)
-    operands = address_of(lanes[0]), STILL, address_of(lanes[1]), STILL, 0, 0
-    apply(own_apply, code, 0, address_of(lanes[2]), *operands)
-    return lanes[2, 0]
-
-
 @kernel
 def _value_at_point(block: int, point: int) -> float:
     """Both are addresses. Plain arithmetic is done here, since whole lanes take longer."""
-    stack = scratch(MAX_NODES, np.float64)
+    stack = scratch(MAX_DEPTH + 1, np.float64)
     top, height = 0.0, np.uint64(0)
     for index in range(_word_at(block, _LENGTH)):
         node = _word_at(block, _FIRST_NODE + index)
@@ -83,7 +73,7 @@ def _value_at_point(block: int, point: int) -> float:
         if code >= CONSTANT:
             stack[height] = top
             height += np.uint64(1)
-            top = as_float(_word_at(point, column_of(node)) if code == VARIABLE else node)
+            top = as_float(_word_at(point, index_of(node))) if code == VARIABLE else value_of(node)
         elif arity_of(node) == 2:
             height -= np.uint64(1)
             if code == MUL:
@@ -95,11 +85,11 @@ def _value_at_point(block: int, point: int) -> float:
             elif code == DIV:
                 top = stack[height] / top
             else:
-                top = _operate(_word_at(block, _SWITCH), code, stack[height], top)
+                top = operate(code, stack[height], top, _word_at(block, _SWITCH))
         elif code == SQUARE:
             top *= top
         else:
-            top = -top if code == NEG else _operate(_word_at(block, _SWITCH), code, top, top)
+            top = -top if code == NEG else operate(code, top, top, _word_at(block, _SWITCH))
     return top
 
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from islands_engine.errors import InputError
 from islands_engine.formulas.tree.expression import Expression, constant, variable
-from islands_engine.formulas.tree.nodes import MAX_NODES
 from islands_engine.formulas.tree.parsing import FUNCTIONS
 
+_MOST_NODES = 255  # of a definition; a larger function is compiled as it stands
 _NAMES = FUNCTIONS | {
     theirs: FUNCTIONS[ours]
     for theirs, ours in {
@@ -32,7 +32,7 @@ def _method(name: str, swap: bool = False) -> Callable[..., "_Traced"]:
 
 class _Traced:
     def __init__(self, expression: Expression, nodes: int = 1) -> None:
-        if nodes > MAX_NODES:
+        if nodes > _MOST_NODES:
             raise OverflowError
         self.expression, self.nodes = expression, nodes
 
@@ -63,7 +63,7 @@ def _record(name: str, *arguments: Any) -> _Traced:
     given = [_traced(argument) for argument in arguments]
     if len(given) != _NAMES[name].operator.arity:
         raise TypeError("other arguments")
-    if name in ("pow", "power") and given[1].expression == constant(2):
+    if name in ("pow", "power") and given[1].expression.is_number(2):
         return _record("square", given[0])
     expression = _NAMES[name].over(each.expression for each in given)
     return _Traced(expression, 2 + sum(each.nodes for each in given))

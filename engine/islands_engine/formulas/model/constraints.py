@@ -9,38 +9,33 @@ import numpy as np
 
 from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT, lay_out
-from islands_engine.formulas.evaluation.tape import BLOCK, Desk
+from islands_engine.formulas.evaluation.tape import BLOCK, STRIDE, Tape
 from islands_engine.formulas.evaluation.values import forward
 from islands_engine.formulas.model.grammar import Grammar, code_named, is_legal
-from islands_engine.formulas.model.parameters import is_exponent
-from islands_engine.formulas.model.units import INCONSISTENT, infer
+from islands_engine.formulas.model.units import INCONSISTENT, infer, known_units
 from islands_engine.formulas.settings import Settings
-from islands_engine.formulas.tree.expression import Own
+from islands_engine.formulas.tree.expression import Custom
 from islands_engine.formulas.tree.nodes import (
     CONSTANT,
-    MAX_NODES,
-    ROOM,
+    MAX_DEPTH,
+    REFERENCE,
     VARIABLE,
     Tree,
     arity_of,
     code_of,
+    depth_of,
     first_child,
+    index_of,
     is_constant,
+    is_exponent,
+    part_root,
+    start_of,
     value_at,
 )
-from islands_engine.formulas.tree.operators import (
-    BUILT_IN,
-    CODE_COUNT,
-    CUBE,
-    FIXED,
-    MARKS,
-    PART,
-    POW,
-    SQUARE,
-)
+from islands_engine.formulas.tree.operators import BUILT_IN, CODE_COUNT, FIXED, POW
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import Floats, FrozenTable, helper, kernel
-from islands_engine.jit.lanes import FLOAT_BYTES, address_of, assign, lanesum
+from islands_engine.jit.lanes import assign, lanesum
 from islands_engine.programs import FAILED, Programs
 
 OBEYS, TOO_LARGE, TOO_DEEP, TOO_COSTLY, TOO_MANY_CONSTANTS, NESTED, BAD_UNITS, TURNS = range(8)
@@ -55,7 +50,7 @@ BREACHES = {
 }
 
 _LEAVES = {"constant": CONSTANT % CODE_COUNT, "variable": VARIABLE % CODE_COUNT}
-_EXPONENT, _WHOLE = CODE_COUNT - 3, CODE_COUNT - 2  # outer codes that no operator has
+_EXPONENT = CODE_COUNT - 1  # an outer code that no operator has
 _OUTLAW = 0.5  # the share of its score that a formula keeps if it breaks a constraint
 _PROBE_CELLS = 2**20
 _MOST_LINES, _LEAST_LINES = 64, 4
@@ -63,45 +58,34 @@ _MOST_LINES, _LEAST_LINES = 64, 4
 _count_turns = lanesum(lambda total, a, b, way: total + ((a - b) * way > 1e-12 * abs(a)).pick(1, 0))
 
 
-def constrain(grammar: Grammar, settings: Settings, own: Own) -> None:
-    grammar["max_depth"] = settings.max_depth or MAX_NODES
+def constrain(grammar: Grammar, settings: Settings, custom: Custom) -> None:
+    grammar["max_depth"] = settings.max_depth or MAX_DEPTH
     if settings.max_constants >= 0:
         grammar["max_constants"] = settings.max_constants
     grammar["costs"], grammar["costed"] = 1, bool(settings.costs)
-    grammar["costs"][[SQUARE, CUBE, *MARKS]] = 2, 2, 0, 0
+    grammar["costs"][list(BUILT_IN)] = [operator.size for operator in BUILT_IN.values()]
+    grammar["costs"][REFERENCE % CODE_COUNT] = 0
     for entry in settings.costs:
         name, _, number = entry.partition("=")
         if not number.replace(".", "", 1).isdecimal():
             raise InputError(f"costs takes NAME=NUMBER, such as sin=3, not {entry!r}")
-        grammar["costs"][_codes(name, _LEAVES, own)] = float(number)
+        grammar["costs"][_codes(name, _LEAVES, custom)] = float(number)
     for entry in settings.never_inside:
         outer, colon, inner = entry.partition(":")
         if not colon:
             raise InputError(f"never_inside takes OUTER:INNER, such as sin:cos, not {entry!r}")
-        bits = np.bitwise_or.reduce(1 << np.array(_codes(inner, _LEAVES, own)))
-        grammar["never_inside"][_codes(outer, {"exponent": _EXPONENT}, own)] |= bits
+        bits = np.bitwise_or.reduce(1 << np.array(_codes(inner, _LEAVES, custom)))
+        grammar["never_inside"][_codes(outer, {"exponent": _EXPONENT}, custom)] |= bits
     grammar["constrained"] = settings.max_constants >= 0 or any(
         (settings.max_depth, settings.costs, settings.never_inside, settings.form)
     )
 
 
-def make_room_for(link: int, grammar: Grammar) -> None:
-    """The constraints bind a formula as it is printed, inside this operator."""
-    if min(grammar["max_size"], grammar["max_depth"]) < 2:
-        raise InputError(
-            f"{BUILT_IN[link].name}(...) needs a max_size and a max_depth of 2 or more"
-        )
-    grammar["max_size"] -= 1
-    grammar["max_depth"] -= 1
-    grammar["surcharge"] = grammar["costs"][link] - 1
-    grammar["never_inside"][_WHOLE] = grammar["never_inside"][link]
-
-
-def _codes(name: str, special: dict[str, int], own: Own) -> list[int]:
+def _codes(name: str, special: dict[str, int], custom: Custom) -> list[int]:
     if name == "function":
-        operators = (BUILT_IN | dict(own)).items()
+        operators = (BUILT_IN | dict(custom)).items()
         return [code for code, operator in operators if operator.name and not operator.symbol]
-    return [special[name] if name in special else code_named(name, own)]
+    return [special[name] if name in special else code_named(name, custom)]
 
 
 def make_probes(table: np.ndarray, ways: dict[int, int]) -> np.ndarray:
@@ -129,10 +113,21 @@ def make_probes(table: np.ndarray, ways: dict[int, int]) -> np.ndarray:
 
 
 @helper
-def cost_of(tree: Tree, grammar: Grammar) -> float:
+def _written_cost(tree: Tree, grammar: Grammar) -> float:
     cost = 0.0
     for node in tree:
         cost += grammar.costs[code_of(node) % CODE_COUNT]
+    return cost
+
+
+@helper
+def cost_of(tree: Tree, grammar: Grammar) -> float:
+    """Of its text, in which each reference is written out."""
+    cost = _written_cost(tree, grammar)
+    for node in tree[: len(tree) if grammar.has_form else 0]:
+        if code_of(node) == REFERENCE:
+            root = part_root(tree, index_of(node))
+            cost += _written_cost(tree[start_of(tree, root) : root + 1], grammar)
     return cost
 
 
@@ -146,21 +141,20 @@ def count_constants(tree: Tree) -> int:
 
 
 @helper
-def _depth_and_nesting(tree: Tree, grammar: Grammar) -> int:
-    heights, held = scratch(ROOM, np.int64), scratch(ROOM, np.int64)
+def _nests_wrongly(tree: Tree, grammar: Grammar) -> bool:
+    held = scratch(len(tree), np.int64)  # the codes in each subtree
     for index in range(len(tree)):
-        code = code_of(tree[index]) % CODE_COUNT
-        heights[index], held[index] = 1, 1 << code
-        if arity_of(tree[index]):
-            first, last = first_child(tree, index), index - 1
-            heights[index] = max(heights[first], heights[last]) + (code not in (PART, FIXED))
-            held[index] |= held[first] | held[last]
-            in_exponent = held[last] & grammar.never_inside[_EXPONENT] if code == POW else 0
-            if (held[first] | held[last]) & grammar.never_inside[code] or in_exponent:
-                return NESTED
-    if held[len(tree) - 1] & grammar.never_inside[_WHOLE]:
-        return NESTED
-    return TOO_DEEP if heights[len(tree) - 1] > grammar.max_depth else OBEYS
+        code = code_of(tree[index])
+        held[index] = 1 << code % CODE_COUNT
+        if code == REFERENCE:
+            held[index] = held[part_root(tree, index_of(tree[index]))]
+        elif arity_of(tree[index]):
+            inside = held[first_child(tree, index)] | held[index - 1]
+            held[index] |= inside
+            in_exponent = held[index - 1] & grammar.never_inside[_EXPONENT] if code == POW else 0
+            if inside & grammar.never_inside[code] or in_exponent:
+                return True
+    return False
 
 
 @helper
@@ -168,7 +162,7 @@ def constants_with_units(tree: Tree, grammar: Grammar) -> int:
     """How many there are, or `INCONSISTENT`."""
     if not grammar.has_units:
         return 0
-    count = infer(tree, grammar.units[: grammar.columns + 1], scratch(ROOM, np.float64))
+    count = infer(tree, known_units(grammar), scratch(len(tree), np.float64))
     return count if grammar.constants_have_units or not count else INCONSISTENT
 
 
@@ -177,44 +171,48 @@ def breach_of(tree: Tree, grammar: Grammar) -> int:
     """The first constraint on its shape that a formula breaks, if any."""
     if not grammar.constrained:
         return OBEYS
-    if cost_of(tree, grammar) + grammar.surcharge > grammar.max_size:
+    if cost_of(tree, grammar) > grammar.max_size:
         return TOO_COSTLY if grammar.costed else TOO_LARGE
     if count_constants(tree) > grammar.max_constants:
         return TOO_MANY_CONSTANTS
     if constants_with_units(tree, grammar) == INCONSISTENT:
         return BAD_UNITS
-    return _depth_and_nesting(tree, grammar)
+    if _nests_wrongly(tree, grammar):
+        return NESTED
+    return (
+        TOO_DEEP if grammar.max_depth < MAX_DEPTH and depth_of(tree) > grammar.max_depth else OBEYS
+    )
 
 
 @helper
-def _turns(tree: Tree, probes: FrozenTable, desk: Desk) -> bool:
+def _turns(tree: Tree, probes: FrozenTable, tape: Tape) -> bool:
+    line = scratch(STRIDE, np.float64)
     for start in range(0, probes.shape[1], BLOCK):
-        assign(desk.node, BLOCK, forward(tree, probes, start, BLOCK, False, desk))
-        following = address_of(desk.node) + FLOAT_BYTES
-        if _count_turns(BLOCK, desk.node, following, probes[WEIGHT, start:]):
+        assign(line, BLOCK, forward(tree, probes, start, BLOCK, False, tape))
+        if _count_turns(BLOCK, line, line[1:], probes[WEIGHT, start:]):
             return True
     return False
 
 
 @kernel
-def inspect(tree: Tree, grammar: Grammar, probes: FrozenTable, desk: Desk) -> tuple[int, float]:
+def inspect(tree: Tree, grammar: Grammar, probes: FrozenTable, tape: Tape) -> tuple[int, float]:
     """The first constraint that a formula breaks, and its cost."""
     breach = breach_of(tree, grammar) if is_legal(tree, grammar) else TOO_LARGE
-    return breach or TURNS * _turns(tree, probes, desk), cost_of(tree, grammar) + grammar.surcharge
+    return breach or TURNS * _turns(tree, probes, tape), cost_of(tree, grammar)
 
 
 @kernel
 def enforce(
-    programs: Programs, grammar: Grammar, probes: FrozenTable, high: Floats, desk: Desk
+    programs: Programs, grammar: Grammar, probes: FrozenTable, high: Floats, tape: Tape
 ) -> int:
     """Fails scored formulas that break a constraint. Only those that beat `high` are probed."""
-    desk.spent = 0
+    tape.work = 0
     for index in range(len(programs.info)):
         info = programs.info[index]
         tree = programs.code[index][: info.length]
-        desk.spent += 10 * len(tree)
+        tape.work += 10 * len(tree)
         if breach_of(tree, grammar) or (
-            info.score > high[info.size] and _turns(tree, probes, desk)
+            info.score > high[info.size] and _turns(tree, probes, tape)
         ):
             info.loss, info.score, info.flags = math.inf, _OUTLAW * info.score, info.flags | FAILED
-    return desk.spent
+    return tape.work

@@ -8,18 +8,20 @@ import msgspec
 import numpy as np
 
 from islands_engine.errors import InputError
-from islands_engine.formulas.evaluation.tape import TERM_NODES
-from islands_engine.formulas.model.grammar import MAX_GROUPS
-from islands_engine.formulas.model.units import units_of_nodes
+from islands_engine.formulas.model.grammar import MAX_GROUPS, TERM_NODES
+from islands_engine.formulas.model.template import Template
+from islands_engine.formulas.model.unit_equations import solve_units
+from islands_engine.formulas.model.units import KnownUnits, units_of_nodes
 from islands_engine.formulas.tree.expression import (
     Expression,
     call,
-    constant,
+    fixed,
     operators_in,
     quotient,
     to_tree,
     variable,
 )
+from islands_engine.formulas.tree.nodes import MAX_PARTS
 from islands_engine.formulas.tree.operators import CODES, CUBE, DIV, MUL, PDIV, POW, SQRT, SQUARE
 
 _RAISING = (POW, SQUARE, CUBE, SQRT, CODES["cbrt"])
@@ -47,6 +49,7 @@ class Dimensions:
         self.by_dimension = self._exponents("dimensions")[1]
         weights = np.random.default_rng(0).uniform(1, 2, len(self.by_dimension))
         self.blend = weights @ self.by_dimension
+        self.part_powers = np.full((MAX_PARTS, columns + 1), np.nan)  # see `PartUnits`
         self.log_scales = np.array([math.log(u.scale) if u else math.nan for u in self.units])
 
     def _exponents(self, field: str) -> tuple[list[str], np.ndarray]:
@@ -58,7 +61,7 @@ class Dimensions:
         ]
         return bases, np.array(rows, float)
 
-    def teach(self, grammar: Any, constants_have_units: bool) -> None:
+    def teach(self, grammar: Any, constants_have_units: bool, template: Template | None) -> None:
         allowed = int(grammar["allowed"])
         if allowed >> PDIV & 1:
             raise InputError("pdiv gives 1 for a divisor of 0, whatever the units; use div")
@@ -67,6 +70,11 @@ class Dimensions:
         grammar["constrained"] = grammar["has_units"] = True
         grammar["constants_have_units"] = constants_have_units
         grammar["units"][: len(self.blend)] = self.blend
+        if template and template.shared:
+            if not (solved := solve_units(template.blank, self.blend, values_known=False)):
+                raise InputError("the form has units that do not agree")
+            self.part_powers[template.shared] = solved.powers[template.shared]
+            grammar["part_units"] = self._known(self.blend).parts
         trees = [*scales[: MAX_GROUPS // 4], *groups][:MAX_GROUPS]
         grammar["scale_count"], grammar["group_count"] = len(scales[: MAX_GROUPS // 4]), len(trees)
         for place, tree in enumerate(trees):
@@ -113,17 +121,26 @@ class Dimensions:
         )
         return [tree for s, tree in trees if s], [tree for s, tree in trees if not s]
 
+    def _known(self, columns: np.ndarray) -> KnownUnits:
+        return KnownUnits(columns, self.part_powers @ np.nan_to_num(columns))
+
+    def of_product(self, powers: np.ndarray) -> str:
+        """The units of a product of powers of the inputs and the target."""
+        bases = np.nan_to_num([*self.by_symbol[:-1], self.blend, self.log_scales])
+        return self._text(*(bases @ powers).tolist())
+
+    def _text(self, *needed: float) -> str:
+        *powers, blend, scale = needed
+        return "" if max(abs(blend), abs(scale)) < 1e-8 else _written(self.symbols, powers)
+
     def of_nodes(self, tree: np.ndarray) -> list[str]:
         """Each node's units, in those that the columns are written in."""
         needed = np.empty((len(self.symbols) + 2, len(tree)))
         for columns, out in zip(
             [*self.by_symbol[:-1], self.blend, self.log_scales], needed, strict=True
         ):
-            units_of_nodes(tree, columns, out)
-        return [
-            "" if max(abs(blend), abs(scale)) < 1e-8 else _written(self.symbols, powers)
-            for *powers, blend, scale in needed.T.tolist()
-        ]
+            units_of_nodes(tree, self._known(columns), out)
+        return [self._text(*each) for each in needed.T.tolist()]
 
 
 def _dependents(exponents: np.ndarray, order: list[int]) -> list[tuple[int, dict[int, Fraction]]]:
@@ -151,9 +168,7 @@ def _product(powers: dict[int, Fraction]) -> Expression:
     def raised(column: int, power: Fraction) -> Expression:
         if power in (2, 0.5):
             return call(SQUARE if power == 2 else SQRT, variable(column))
-        return (
-            variable(column) if power == 1 else call(POW, variable(column), constant(float(power)))
-        )
+        return variable(column) if power == 1 else call(POW, variable(column), fixed(float(power)))
 
     above, below = (
         [raised(column, sign * power) for column, power in powers.items() if sign * power > 0]

@@ -7,15 +7,17 @@ import numpy as np
 
 from islands_engine.errors import InputError, unknown
 from islands_engine.formulas.evaluation.cases import MAX_COLUMNS
-from islands_engine.formulas.evaluation.tape import MAX_FREE, TERM_NODES
 from islands_engine.formulas.settings import Settings
-from islands_engine.formulas.tree.expression import Own
+from islands_engine.formulas.tree.expression import Custom
 from islands_engine.formulas.tree.nodes import (
+    MAX_DEPTH,
     MAX_NODES,
+    MAX_PARAMETERS,
     MAX_PARTS,
     Tree,
     arity_of,
     code_of,
+    depth_of,
     find_parts,
     size_of,
     start_of,
@@ -25,7 +27,6 @@ from islands_engine.formulas.tree.operators import (
     CODE_COUNT,
     CODES,
     DIV,
-    MARKS,
     MUL,
     NEG,
     OPERATORS,
@@ -34,7 +35,6 @@ from islands_engine.formulas.tree.operators import (
     POW,
     SUB,
 )
-from islands_engine.formulas.variation.guided.transforms import LINKS, link_odds
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import helper
 
@@ -51,9 +51,12 @@ VARIATIONS = (
 RANDOM, SUM, PRODUCT, RATIO = range(4)
 CROSSOVER, SWAP, SUBTREE, STRAY, POINT, NUDGE, HOIST, COPY = range(4, 12)
 GRAFT, REPLACE, REGROW, POWERS, LOOSEN, GUESS = range(12, len(VARIATIONS))
-MAX_CONSTANTS = 64
+_MOST_LISTED = 64
 MAX_GROUPS = 32
-SEED_VARIABLES = 10  # with more columns than this, a palette gets only some
+TERM_NODES = 32  # the most in a term of a library, or in a group
+# Up to the default size, formulas have so many nodes before trimming and so many parameters.
+_USUAL_SIZE, _USUAL_NODES, _USUAL_PARAMETERS = 128, 255, 31
+_SIZE_PER_TERM = 4  # `+ c*x`
 
 _GRAMMAR = np.dtype(
     [
@@ -66,14 +69,15 @@ _GRAMMAR = np.dtype(
         ("positive", np.uint8, (MAX_COLUMNS,)),  # the columns with no negative value
         ("column_odds", float, (MAX_COLUMNS,)),  # running totals
         ("constant_count", int),
-        ("constants", float, (MAX_CONSTANTS,)),
+        ("constants", float, (_MOST_LISTED,)),
         ("constant_range", float),
         ("max_size", int),
+        ("max_nodes", int),
+        ("room", int),  # words in a buffer where a tree is put together, and may be too long
         ("prune_depth", int),
-        ("max_free", int),  # constants that the cases can pin down
+        ("max_parameters", int),  # no more than the cases can pin down
         ("growth", int),
         ("first_depth", int),
-        ("link_odds", float, (len(LINKS),)),
         ("fresh_odds", float, (GUESS,)),  # running totals, by variation
         ("child_odds", float, (GUESS,)),
         # See constraints.py.
@@ -82,10 +86,10 @@ _GRAMMAR = np.dtype(
         ("max_constants", int),
         ("costed", int),
         ("costs", float, (CODE_COUNT,)),
-        ("surcharge", float),  # on every formula
         ("never_inside", int, (CODE_COUNT,)),  # by the outer code, the inner ones as bits
-        # See form.py.
+        # See template.py.
         ("parts", int),
+        ("has_form", int),  # if not, the loss sees the values of the one tree that evolves
         ("part_takes", np.uint8, (MAX_PARTS, MAX_COLUMNS)),
         ("blank", int, (MAX_NODES,)),  # the least formula
         ("blank_length", int),
@@ -93,6 +97,7 @@ _GRAMMAR = np.dtype(
         ("has_units", int),
         ("constants_have_units", int),
         ("units", float, (MAX_COLUMNS + 1,)),  # of the inputs and then the target
+        ("part_units", float, (MAX_PARTS,)),  # NaN for a part that may have any
         ("groups", int, (MAX_GROUPS, TERM_NODES)),  # products of powers of the inputs:
         ("group_lengths", int, (MAX_GROUPS,)),
         ("scale_count", int),  # first those with the target's units,
@@ -103,20 +108,20 @@ _GRAMMAR = np.dtype(
 Grammar = Annotated[Any, numba.from_dtype(_GRAMMAR)]
 
 
-def code_named(name: str, own: Own) -> int:
-    codes = CODES | {operator.name: code for code, operator in own.items()}
+def code_named(name: str, custom: Custom) -> int:
+    codes = CODES | {operator.name: code for code, operator in custom.items()}
     codes |= {BUILT_IN[code].symbol: code for code in range(POW + 1)}
     if (name := name if name in codes else OTHER_NAMES.get(name, name)) not in codes:
         raise unknown("operator", name, filter(str.isidentifier, codes))
     return codes[name]
 
 
-def make_grammar(settings: Settings, columns: int, own: Own) -> Any:
-    codes = sorted({code_named(name, own) for name in settings.operators})
+def make_grammar(settings: Settings, columns: int, custom: Custom) -> Any:
+    codes = sorted({code_named(name, custom) for name in settings.operators})
     if not codes:
         raise InputError("formulas need at least one operator")
-    if len(settings.constants) > MAX_CONSTANTS:
-        raise InputError(f"at most {MAX_CONSTANTS} constants may be listed")
+    if len(settings.constants) > _MOST_LISTED:
+        raise InputError(f"at most {_MOST_LISTED} constants may be listed")
     odds = np.array([getattr(settings, f"{name}_odds") for name in VARIATIONS[:GUESS]], float)
     odds[SWAP] /= 2  # it gives two children
     if not settings.fit:
@@ -128,10 +133,13 @@ def make_grammar(settings: Settings, columns: int, own: Own) -> Any:
     grammar = np.zeros(1, _GRAMMAR)[0]
     # A leading minus sign is a subtraction from nothing, or a factor of -1.
     grammar["allowed"] = sum(1 << code for code in codes) | (SUB in codes or MUL in codes) << NEG
-    known = [*range(len(OPERATORS)), *own, *(MARKS if settings.form else ())]
+    known = [
+        *range(len(OPERATORS)),
+        *custom,
+    ]
     grammar["known"] = sum(1 << code for code in known)
     grammar["operator_count"], grammar["operators"][: len(codes)] = len(codes), codes
-    grammar["commonness"][codes] = [(BUILT_IN | dict(own))[code].commonness for code in codes]
+    grammar["commonness"][codes] = [(BUILT_IN | dict(custom))[code].commonness for code in codes]
     grammar["commonness"] = np.cumsum(grammar["commonness"])
     grammar["columns"], grammar["column_odds"][:columns] = columns, 1 + np.arange(columns)
     grammar["constant_count"] = len(settings.constants)
@@ -140,10 +148,15 @@ def make_grammar(settings: Settings, columns: int, own: Own) -> Any:
     grammar["prune_depth"] = min(
         filter(None, (settings.prune_depth, settings.max_depth)), default=0
     )
-    grammar["first_depth"] = min(settings.first_depth, grammar["prune_depth"] or MAX_NODES)
-    grammar["max_free"], grammar["growth"] = MAX_FREE, _GROWTH_CODES[settings.growth]
+    grammar["first_depth"] = min(settings.first_depth, grammar["prune_depth"] or MAX_DEPTH)
+    grammar["growth"], grammar["part_units"] = _GROWTH_CODES[settings.growth], np.nan
     grammar["max_constants"], grammar["blank_length"] = MAX_NODES, 1
-    grammar["link_odds"] = link_odds(int(grammar["allowed"]))
+    nodes, parameters = _USUAL_NODES, _USUAL_PARAMETERS
+    if settings.max_size > _USUAL_SIZE:
+        nodes = 2 * settings.max_size
+        parameters = min(settings.max_size // _SIZE_PER_TERM + 1, MAX_PARAMETERS)
+    grammar["max_nodes"], grammar["max_parameters"] = nodes, parameters
+    grammar["room"] = 4 * (nodes + 1)
     grammar["fresh_odds"] = np.cumsum(odds * is_fresh)
     grammar["child_odds"] = np.cumsum(odds * ~is_fresh)
     return grammar
@@ -161,7 +174,7 @@ def allows(grammar: Grammar, code: int) -> bool:
 
 @helper
 def uses_allowed(tree: Tree, grammar: Grammar) -> bool:
-    """An outer form may use any operator."""
+    """A template may use any operator."""
     used, roots = 0, scratch(MAX_PARTS, np.int64)
     roots[0] = len(tree) - 1
     for root in roots[: find_parts(tree, roots) if grammar.parts else 1]:
@@ -171,5 +184,13 @@ def uses_allowed(tree: Tree, grammar: Grammar) -> bool:
 
 
 @helper
+def fits_limits(tree: Tree, grammar: Grammar) -> bool:
+    size = size_of(tree)
+    if size > grammar.max_size or len(tree) > grammar.max_nodes:
+        return False
+    return size <= MAX_DEPTH or depth_of(tree) <= MAX_DEPTH
+
+
+@helper
 def is_legal(tree: Tree, grammar: Grammar) -> bool:
-    return size_of(tree) <= grammar.max_size and uses_allowed(tree, grammar)
+    return fits_limits(tree, grammar) and uses_allowed(tree, grammar)

@@ -4,19 +4,21 @@ import numpy as np
 
 from islands_engine.formulas.model.grammar import Grammar
 from islands_engine.formulas.tree.nodes import (
-    MAX_NODES,
+    MAX_DEPTH,
+    REFERENCE,
     VARIABLE,
     Tree,
     arity_of,
     code_of,
-    column_of,
-    is_constant,
+    depth_of,
+    index_of,
+    is_parameter,
+    leaf,
     push,
     size_of,
     start_of,
-    variable,
 )
-from islands_engine.formulas.tree.operators import BINARY, CODE_COUNT, FIXED, PART
+from islands_engine.formulas.tree.operators import BINARY, CODE_COUNT, FIXED, JOIN, PART
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import helper, kernel
 
@@ -31,14 +33,19 @@ FLAWS = {
 @helper
 def _is_formula(tree: Tree, grammar: Grammar) -> bool:
     """Whether the words are one formula of known operators, with every field right."""
-    rebuilt, height = scratch(MAX_NODES, np.int64), 0
+    rebuilt, height, parts = scratch(len(tree), np.int64), 0, 0
     for index in range(len(tree)):
         node, code = tree[index], code_of(tree[index])
-        if is_constant(node) or node == variable(column_of(node) % grammar.columns):
+        # That a reference is one of the template's own is checked with the form.
+        count = grammar.columns if code == VARIABLE else parts if code == REFERENCE else 2**16
+        if is_parameter(node) or (
+            code >= REFERENCE and index_of(node) < count and node == leaf(code, index_of(node))
+        ):
             rebuilt[index], height = node, height + 1
             continue
         if code >= CODE_COUNT or not grammar.known >> code & 1:
             return False
+        parts += code == PART
         height -= BINARY >> code & 1
         if height < 1 or rebuilt[push(rebuilt, index, code) - 1] != node:
             return False
@@ -56,8 +63,8 @@ def _has_form(tree: Tree, grammar: Grammar) -> bool:
         if code_of(wanted) == PART:
             part -= 1
             for node in tree[start_of(tree, index) : index]:
-                barred = code_of(node) == VARIABLE and not grammar.part_takes[part, column_of(node)]
-                if barred or code_of(node) in (PART, FIXED):
+                barred = code_of(node) == VARIABLE and not grammar.part_takes[part, index_of(node)]
+                if barred or code_of(node) in (JOIN, PART, FIXED, REFERENCE):
                     return False
             index, at = start_of(tree, index), at - 1
         index, at = index - 1, at - 1
@@ -66,10 +73,10 @@ def _has_form(tree: Tree, grammar: Grammar) -> bool:
 
 @kernel
 def flaw_of(tree: Tree, grammar: Grammar, max_size: int) -> int:
-    if len(tree) > MAX_NODES:
+    if len(tree) > grammar.max_nodes:
         return TOO_LARGE
     if not _is_formula(tree, grammar):
         return MALFORMED
     if grammar.parts and not _has_form(tree, grammar):
         return OUT_OF_FORM
-    return TOO_LARGE if size_of(tree) > max_size else SOUND
+    return TOO_LARGE if size_of(tree) > max_size or depth_of(tree) > MAX_DEPTH else SOUND

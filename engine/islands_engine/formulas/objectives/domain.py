@@ -11,7 +11,7 @@ import numpy as np
 
 from islands_engine.formulas.evaluation.cases import TARGET, lay_out
 from islands_engine.formulas.evaluation.values import values_on
-from islands_engine.formulas.objectives.table import Dataset
+from islands_engine.formulas.objectives.table import TableObjective
 
 _SHARE, _FEW, _ROWS_FOR_EACH = 0.01, 3, 10
 _MOST_PAIRED = 10  # columns, for ties between them to be looked for
@@ -23,46 +23,48 @@ _NEAR, _AGREES = 1e-7, 1e-4  # shares of an input's spread, and of the target's
 
 
 class Domain:
-    def __init__(self, data: Dataset, typical: np.ndarray) -> None:
+    def __init__(self, objective: TableObjective, typical: np.ndarray) -> None:
         """`typical` are the numbers of some rows, which show what is rare."""
-        self.data, self.typical = data, typical
-        self.most = max(min(_FEW, data.rows // _ROWS_FOR_EACH), int(_SHARE * data.rows))
+        self.objective, self.typical = objective, typical
+        self.most = max(min(_FEW, objective.rows // _ROWS_FOR_EACH), int(_SHARE * objective.rows))
 
     @functools.cached_property
     def _rare_marks(self) -> tuple[np.ndarray, np.ndarray]:
-        inputs = self.data.table[:TARGET, self.typical]
+        inputs = self.objective.table[:TARGET, self.typical]
         marks = _marks(inputs, highest := inputs.max(axis=1, keepdims=True))
-        return marks.sum(axis=1) <= self.most * len(self.typical) / self.data.rows, highest
+        return marks.sum(axis=1) <= self.most * len(self.typical) / self.objective.rows, highest
 
     def are_singular(self, rows: np.ndarray) -> np.ndarray:
         """Whether each has what few rows have and laws often cannot take: a zero, a stray sign,
         a fraction of exactly 1, or two equal inputs."""
         rare, highest = self._rare_marks
-        return _marks(self.data.table[:TARGET, rows], highest)[rare].any(axis=0)
+        return _marks(self.objective.table[:TARGET, rows], highest)[rare].any(axis=0)
 
     def undefined(self, tree: np.ndarray) -> tuple[int, ...]:
         """The rows on which a formula is not finite; none if they are more than a few."""
-        values = values_on(tree, self.data.table, self.data.setup)[: self.data.rows]
+        values = values_on(tree, self.objective.table, self.objective.model.switches)[
+            : self.objective.rows
+        ]
         rows = np.flatnonzero(~np.isfinite(values))
         return tuple(rows.tolist()) if len(rows) <= self.most else ()
 
     def cost(self, rows: tuple[int, ...]) -> float:
         """In nats, of naming these rows. Their targets are still to be written down."""
-        naming = len(rows) * (_IMPLAUSIBLE + math.log(self.data.rows))
+        naming = len(rows) * (_IMPLAUSIBLE + math.log(self.objective.rows))
         if self.are_singular(np.array(rows)).all():
             return naming
-        return naming + self.data.rows / self.data.power * math.log(_UNMARKED)
+        return naming + self.objective.rows / self.objective.scales.power * math.log(_UNMARKED)
 
     def is_removable(self, tree: np.ndarray, rows: tuple[int, ...]) -> bool:
         """Whether just beside some of these rows it meets the target, as `x*(1 + 2/x)` does at 0.
 
         Another spelling of it may then be right on every row.
         """
-        cases, inputs = self.data.table[:, rows], self.data.table[:TARGET, self.typical]
+        cases, inputs = self.objective.table[:, rows], self.objective.table[:TARGET, self.typical]
         steps = _NEAR * inputs.std(axis=1) * np.linspace(1, 2, len(inputs))
         beside = lay_out(cases[:TARGET] + steps[:, None], cases[TARGET])
-        errors = values_on(tree, beside, self.data.setup) - beside[TARGET]
-        return bool((abs(errors) <= _AGREES * self.data.precision.spread).any())
+        errors = values_on(tree, beside, self.objective.model.switches) - beside[TARGET]
+        return bool((abs(errors) <= _AGREES * self.objective.precision.spread).any())
 
 
 def _marks(inputs: np.ndarray, highest: np.ndarray) -> np.ndarray:

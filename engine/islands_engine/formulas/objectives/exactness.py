@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from islands_engine.formulas.evaluation.cases import TARGET
-from islands_engine.formulas.evaluation.tape import BLOCK, Desk
+from islands_engine.formulas.evaluation.derivatives import backward_all
+from islands_engine.formulas.evaluation.tape import BLOCK, Tape
 from islands_engine.formulas.evaluation.values import forward, spread_out
-from islands_engine.formulas.optimize.least_squares import backward_all
 from islands_engine.formulas.tree.nodes import Tree
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import FrozenTable, kernel
@@ -43,19 +43,19 @@ _add_effect = lanewise(lambda sum_, a, b: sum_ + (abs(a * b) < np.inf).pick(abs(
 
 
 @kernel
-def is_right_on_every_row(tree: Tree, table: FrozenTable, precision: Precision, desk: Desk) -> bool:
+def is_right_on_every_row(tree: Tree, table: FrozenTable, precision: Precision, tape: Tape) -> bool:
     bound, spare = scratch(BLOCK, np.float64), scratch(BLOCK, np.float64)
     for start in range(0, table.shape[1], BLOCK):
         rows, targets = min(BLOCK, table.shape[1] - start), table[TARGET, start:]
-        values = forward(tree, table, start, rows, True, desk)
+        values = forward(tree, table, start, rows, True, tape)
         _magnitude(bound, rows, values)
         if not _count_wrong(rows, values, targets, bound, precision.spread, precision.least):
             continue  # the root's share of the bound is enough
         assign(spare, rows, 1.0)
-        backward_all(tree, address_of(spare), rows, desk)
+        backward_all(tree, address_of(spare), rows, tape)
         for index in range(len(tree) - 1):
-            node = spread_out(index, address_of(spare), rows, desk)
-            _add_effect(bound, rows, bound, node, desk.slopes[index])
+            node = spread_out(index, address_of(spare), rows, tape)
+            _add_effect(bound, rows, bound, node, tape.slopes[index])
         if _count_wrong(rows, values, targets, bound, precision.spread, precision.least):
             return False
     return True

@@ -10,7 +10,7 @@ import numpy as np
 
 from islands_engine.formulas.evaluation.cases import TARGET
 from islands_engine.formulas.evaluation.values import values_on
-from islands_engine.formulas.search.eras import FINAL_ROWS, DefaultSearch
+from islands_engine.formulas.objectives.table import FINAL_ROWS, TableObjective
 
 # A row's variance may go as `floor**power + value**power`, with values in units of their RMS.
 _POWERS = np.array([1, 2])[:, None, None]
@@ -26,18 +26,18 @@ class Scatter(NamedTuple):
 _EVEN = Scatter(0.0, 1.0)
 
 
-def scatter_of(tree: np.ndarray, loss: float, search: DefaultSearch) -> Scatter:
+def scatter_of(tree: np.ndarray, loss: float, objective: TableObjective) -> Scatter:
     """The user's weights, uncertainties or loss have the last word on how rows differ.
 
     A formula that explains little might follow the spread of the target and not its value.
     """
-    data = search.data
-    if not (data.is_plain and data.exact < loss < data.baseline / 2):
+    scales = objective.scales
+    if not (objective.is_plain and scales.exact < loss < scales.baseline / 2):
         return _EVEN
-    rows = min(data.rows, FINAL_ROWS)
-    values = values_on(tree, search.final, data.setup)[:rows]
+    rows, table = min(objective.rows, FINAL_ROWS), objective.final.table
+    values = values_on(tree, table, objective.model.switches)[:rows]
     with np.errstate(all="ignore"):
-        squares = (values - search.final[TARGET, :rows]) ** 2
+        squares = (values - table[TARGET, :rows]) ** 2
         sizes = abs(values) / np.sqrt(np.mean(values**2))
         variances = (_FLOORS + sizes**_POWERS).reshape(-1, rows)
         shares = (squares / variances).sum(axis=1) / squares.sum()

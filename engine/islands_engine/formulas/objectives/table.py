@@ -1,21 +1,22 @@
-"""The cases of a formula problem, and how losses on them are measured."""
+"""The objective of explaining a table: its rows, its noise model, and the scales of its loss."""
 
 import functools
 import math
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT, lay_out
-from islands_engine.formulas.evaluation.tape import Setup, desk
-from islands_engine.formulas.evaluation.values import measure, values_on
-from islands_engine.formulas.model.model import Space
+from islands_engine.formulas.evaluation.values import values_on
+from islands_engine.formulas.model.model import Model
 from islands_engine.formulas.objectives.exactness import EPSILON, Precision, is_right_on_every_row
 from islands_engine.formulas.objectives.losses import SQUARED
+from islands_engine.formulas.objectives.noise import NoiseModel
+from islands_engine.formulas.objectives.residuals import Objective, measure
 from islands_engine.formulas.tree.expression import call, constant, to_tree, variable
-from islands_engine.formulas.tree.operators import ADD, MUL, OWN_LOSS
+from islands_engine.formulas.tree.operators import ADD, CUSTOM_LOSS, MUL
 from islands_engine.jit.lanes import WIDTH
 from islands_engine.programs import Programs, from_words
 
@@ -25,111 +26,100 @@ LARGEST_TARGET = 1e140  # its square must be a float, with room to spare
 _OFFSET = 0.1  # a target whose spread is under this share of its RMS is mostly an offset
 _ROWS_FOR_COUNTING = 4096
 _ROWS_FOR_DIGITS = 100
-_HUBER_SHARE, _HUBER_SIGMAS = 0.02, 1.345  # of the target's spread; of the typical uncertainty
-_NUDGE = 0.01
+FINAL_ROWS = 8192  # on which finalists are fitted
 
 
-class Dataset:
-    def __init__(
-        self,
-        table: Any,
-        rows: Any,
-        space: Space,
-        sigma: bool = False,
-        setup: Setup | None = None,
-        only_to_test: bool = False,
-    ) -> None:
-        """With `sigma` the weights are reciprocal uncertainties. It measures as `setup` says."""
+class Scales(NamedTuple):
+    baseline: float  # the loss of the best constant
+    exact: float  # no formula with a greater loss solves it
+    rounding: float  # losses that differ by less differ by rounding alone
+    power: float  # see `Loss`
+    meets_target: bool  # whether the loss is least at the target
+
+
+class TableObjective:
+    def __init__(self, table: Any, rows: Any, model: Model, noise: NoiseModel | bool) -> None:
+        """In place of a noise model, `noise` may say whether the weights are uncertainties."""
         # The data may come from a file, and kernels trust its shape.
         if not (
             isinstance(table, np.ndarray)
             and isinstance(rows, int)
             and rows > 0
             and table.dtype == float
-            and table.shape == (len(space.names) + 2, math.ceil(rows / WIDTH) * WIDTH)
+            and table.shape == (len(model.names) + 2, math.ceil(rows / WIDTH) * WIDTH)
         ):
             raise InputError("the stored table does not fit its description")
-        self.table, self.rows, self.sigma = np.ascontiguousarray(table), rows, sigma
-        self.space, self.loss = space, space.loss
-        self.scale = 1.0 if self.loss.total else 1 / rows
-        y = self.table[TARGET, :rows]
+        self.table, self.rows, self.model = np.ascontiguousarray(table), rows, model
+        self.scale, loss = 1.0 if model.loss.total else 1 / rows, model.loss
+        y, weights = self.table[TARGET, :rows], self.table[WEIGHT, :rows]
         largest = max(y.max(), -y.min())
         if largest and not 1 / LARGEST_TARGET < largest < LARGEST_TARGET:
             raise InputError(f"the target reaches {largest:g}; rescale it to within 1e±140")
-        if self.loss.takes and not self.loss.takes(y).all():
-            other = y[~self.loss.takes(y)][0]
-            raise InputError(f"the loss {self.loss.name} needs {self.loss.needs}, not {other:g}")
-
-        self.setup: Setup = setup or self._set_up(space, y)
-        # Samples have those weights built in that make the loss a squared one.
-        self.sample_setup = self.setup._replace(loss=SQUARED) if self.loss.weights else self.setup
-        self.is_squared = self.sample_setup.loss == SQUARED
-        self.is_chi_squared = sigma and self.is_squared  # over the rows, so the noise is known
-        if not only_to_test:
-            self._find_scales(y)
-
-    def _set_up(self, space: Space, y: np.ndarray) -> Setup:
-        if space.loss_code == SQUARED:
-            return space.setup
-        spread = 1.48 * np.median(abs(y - np.median(y))) or y.std() or abs(y[0]) or 1.0
-        delta = _HUBER_SIGMAS / np.median(self.table[WEIGHT, : self.rows]) if self.sigma else None
-        return space.setup._replace(
-            loss=space.loss_code,
-            delta=float(abs(space.settings.huber_delta) or delta or _HUBER_SHARE * spread),
-            nudge=float(_NUDGE * abs(y[y != 0]).min(initial=spread)),
+        if loss.takes and not loss.takes(y).all():
+            other = y[~loss.takes(y)][0]
+            raise InputError(f"the loss {loss.name} needs {loss.needs}, not {other:g}")
+        self.noise = (
+            noise if isinstance(noise, NoiseModel) else NoiseModel.of(model, y, weights, noise)
         )
+        self.whole = self.noise.on(self.table)
 
-    def _find_scales(self, y: np.ndarray) -> None:
-        """The losses of the best constant, of an exact formula and of rounding."""
-
-        def loss_at(share: float, offset: float) -> float:
-            target = variable(len(self.table) + TARGET)
-            blend = call(ADD, call(MUL, constant(share), target), constant(offset))
-            return self.loss_of(to_tree(blend))
-
-        weights = self.table[WEIGHT, : self.rows] ** 2
-        levels = [weights @ y / weights.sum()]
-        if self.setup.loss != SQUARED:
+    @functools.cached_property
+    def scales(self) -> "Scales":
+        y, weights = self.table[TARGET, : self.rows], self.table[WEIGHT, : self.rows] ** 2
+        mean, code, power = weights @ y / weights.sum(), self.noise.code, self.noise.loss.power
+        levels = [mean]
+        if code != SQUARED:
             levels += [0.0, *np.quantile(y, [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1])]
-        spread, level = min((loss_at(0, level), level) for level in levels)
-        self.power = self.loss.power
-        if self.setup.loss == OWN_LOSS:
-            self._check_own(spread, level, y)
-        if self.setup.loss != SQUARED and loss_at(1, 0) > 0:  # the least is not at the target
-            self.rounding, self.exact = ROUNDING * spread, EXACT * spread
-            self.baseline, self.meets_target = spread, False
-            return
-        if self.setup.loss == OWN_LOSS and (near := loss_at(0.9, 0.1 * level)) > 0:
-            self.power = min(max(math.log2(max(loss_at(0.8, 0.2 * level) / near, 1)), 1), 2)
-        least = 1e-30 * spread or ROUNDING**2
-        mean = weights @ y / (total := weights.sum())
-        variance = max(weights @ (y - mean) ** 2 / total, 0)
+        spread, level = min((self._loss_at(0, level), level) for level in levels)
+        if code == CUSTOM_LOSS:
+            self._check_custom(spread, level, y)
+        if code != SQUARED and self._loss_at(1, 0) > 0:
+            return Scales(spread, EXACT * spread, ROUNDING * spread, power, meets_target=False)
+        if code == CUSTOM_LOSS and (near := self._loss_at(0.9, 0.1 * level)) > 0:
+            power = min(max(math.log2(max(self._loss_at(0.8, 0.2 * level) / near, 1)), 1), 2)
+        variance = spread if self.is_plain else weights @ (y - mean) ** 2 / weights.sum()
         share = min(math.sqrt(variance / (variance + mean**2 or 1)) / _OFFSET, 1)
-        self.rounding = loss_at(1 + max(share * ROUNDING, EPSILON), 0) or least
-        self.exact = loss_at(1 + max(share * EXACT, 4 * EPSILON), 0) or least
-        self.meets_target = True
-        self.baseline = spread if spread > self.rounding else loss_at(2, 0) or 1.0
+        least = 1e-30 * spread or ROUNDING**2
+        rounding = self._loss_at(1 + max(share * ROUNDING, EPSILON), 0) or least
+        exact = self._loss_at(1 + max(share * EXACT, 4 * EPSILON), 0) or least
+        baseline = spread if spread > rounding else self._loss_at(2, 0) or 1.0
+        return Scales(baseline, exact, rounding, power, meets_target=True)
 
-    def _check_own(self, spread: float, level: float, y: np.ndarray) -> None:
+    @property
+    def floor(self) -> float:
+        """A sample's total error below which all is rounding."""
+        return self.scales.rounding / self.scales.baseline / 10
+
+    def _loss_at(self, share: float, offset: float) -> float:
+        """Of predicting a share of the target, plus an offset."""
+        target = variable(len(self.table) + TARGET)
+        tree = to_tree(call(ADD, call(MUL, constant(share), target), constant(offset)))
+        measure(
+            one := from_words([tree], len(tree)),
+            self.whole._replace(link=0),
+            self.scale,
+            self.model.tape(),
+        )
+        return float(one.info["loss"][0])
+
+    def _check_custom(self, spread: float, level: float, y: np.ndarray) -> None:
+        name, tree = self.noise.loss.name, to_tree(call(CUSTOM_LOSS, variable(0), variable(1)))
         if spread == math.inf:
-            raise InputError(
-                f"your loss {self.loss.name} is not finite for any constant prediction"
-            )
+            raise InputError(f"your loss {name} is not finite for any constant prediction")
         for predictions in (y, np.full_like(y, level)):
-            table = lay_out([predictions], y)
-            losses = values_on(to_tree(call(OWN_LOSS, variable(0), variable(1))), table, self.setup)
+            losses = values_on(tree, lay_out([predictions], y), self.model.switches)
             if (losses < -ROUNDING * abs(losses).max()).any() and losses.min() < -ROUNDING:
                 raise InputError(
-                    f"your loss {self.loss.name} gives {np.nanmin(losses):g}, and may not be"
+                    f"your loss {name} gives {np.nanmin(losses):g}, and may not be"
                     " negative; subtract its value for a perfect prediction"
                 )
 
     def evidence(self, rows: int) -> int:
         """The rows on which the same relative gain in the squared error would prove as much."""
-        return round(2 * rows / self.power)
+        return round(2 * rows / self.scales.power)
 
     def measure(self, programs: Programs) -> int:
-        return measure(programs, self.table, self.scale, desk(self.setup))
+        return measure(programs, self.whole, self.scale, self.model.tape())
 
     def loss_of(self, tree: np.ndarray) -> float:
         self.measure(programs := from_words([tree], len(tree)))
@@ -139,13 +129,19 @@ class Dataset:
     def is_plain(self) -> bool:
         """Whether the loss is the mean squared error, with all rows alike."""
         weights = self.table[WEIGHT, : self.rows]
-        return self.setup.loss == SQUARED and not (self.sigma or np.ptp(weights))
+        return self.noise.code == SQUARED and not (self.noise.is_known or np.ptp(weights))
+
+    @property
+    def good_enough(self) -> float:
+        return self.model.settings.solved_below or self.scales.exact
 
     def solves(self, tree: np.ndarray, loss: float) -> bool:
-        """Whether a formula is right on every row, to rounding."""
-        if loss > self.exact or not self.meets_target:
-            return loss <= self.exact
-        return is_right_on_every_row(tree, self.table, self.precision, desk(self.setup))
+        """Whether a formula is right on every row, to rounding, or as close as the settings ask."""
+        if below := self.model.settings.solved_below:
+            return loss <= below
+        if loss > self.scales.exact or not self.scales.meets_target:
+            return loss <= self.scales.exact
+        return is_right_on_every_row(tree, self.table, self.precision, self.model.tape())
 
     @functools.cached_property
     def sizes(self) -> np.ndarray:
@@ -189,25 +185,26 @@ class Dataset:
                 break
         return len(seen)
 
-    def of_rows(self, rows: np.ndarray, weights: np.ndarray | None = None) -> "Dataset":
+    def of_rows(self, rows: np.ndarray, weights: np.ndarray | None = None) -> "TableObjective":
         """Some of the rows, by their numbers, and if need be with other weights."""
         kept = self.table[:, rows]
         table = lay_out(kept[:TARGET], kept[TARGET], kept[WEIGHT] if weights is None else weights)
-        return Dataset(table, len(rows), self.space, self.sigma and weights is None, self.setup)
+        noise = self.noise if weights is None else self.noise._replace(is_known=False)
+        return TableObjective(table, len(rows), self.model, noise)
 
     def choose_rows(self, most: int, seed: int) -> np.ndarray:
         if self.rows <= most:
             return np.arange(self.rows)
         return np.sort(np.random.default_rng(seed).choice(self.rows, most, replace=False))
 
-    def draw(self, most: int, seed: int) -> np.ndarray:
+    def draw(self, most: int, seed: int) -> Objective:
         return self.sample(self.choose_rows(most, seed))
 
-    def sample(self, rows: np.ndarray) -> np.ndarray:
+    def sample(self, rows: np.ndarray) -> Objective:
         """These cases, weighted so that their total error is loss / baseline."""
-        sample = self.table[:, rows]
-        weights = sample[WEIGHT] * math.sqrt(
-            self.scale * self.rows / self.baseline / sample.shape[1]
-        )
-        weights *= self.loss.weights(sample[TARGET]) if self.loss.weights else 1
-        return lay_out(sample[:TARGET], sample[TARGET], weights)
+        factor = math.sqrt(self.scale * self.rows / self.scales.baseline / len(rows))
+        return self.noise.on_sample(self.table[:, rows], factor)
+
+    @functools.cached_property
+    def final(self) -> Objective:
+        return self.draw(FINAL_ROWS, 0)

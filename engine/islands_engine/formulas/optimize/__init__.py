@@ -1,1 +1,1 @@
-"""Fitting and trimming the constants of a candidate."""
+"""Finding the best parameters, and how well they are known."""

@@ -1,81 +1,77 @@
-"""How well the data pin a formula's constants down."""
+"""The covariance of fitted parameters, for residuals of variance 1."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from islands_engine.formulas.evaluation.tape import SIDE
-from islands_engine.formulas.optimize.irls import working_rows
-from islands_engine.formulas.optimize.single import free_places, refit
-from islands_engine.formulas.search.eras import FINAL_ROWS, DefaultSearch
+from islands_engine.formulas.evaluation.tape import Tape
+from islands_engine.formulas.objectives.residuals import Objective
+from islands_engine.formulas.optimize.irls import SOFT
+from islands_engine.formulas.optimize.least_squares import LEAST_DAMPING, linearise
+from islands_engine.formulas.optimize.qr import Solver, damp, invert, thread_solver
+from islands_engine.formulas.tree.nodes import Tree
+from islands_engine.jit.intrinsics import as_square
+from islands_engine.jit.kernels import FloatTable, Ints, helper, kernel
+from islands_engine.jit.lanes import padded
 
-_FEW_CONSTANTS = 4  # fewer cannot approximate anything to twelve digits
-_SHARP = 1e-3  # the relative error of a constant that exact data have fixed
-_CERTAIN = 10**6  # spare rows that stand for knowing the noise
-
-
-class Fit(NamedTuple):
-    error: float
-    spare_rows: int
-    noise: float  # the variance of one case
-    values: list[float]
-    errors: list[float]  # standard errors for that noise
-    # The precision that each needs, given those after it. Constants that nearly cancel have large
-    # standard errors, yet must be written to many digits.
-    steps: list[float]
-    stated: list[float]  # standard errors for the uncertainties that the user gave, if any
+# A change of the parameters that moves the formula by under this share of what each alone would.
+_NO_EFFECT = 1e-12
+_INVOLVED = 1e-8  # a parameter's squared share in such a change
 
 
-class Evidence:
-    """Fits constants on up to so many rows."""
+@helper
+def covariance_root(
+    tree: Tree, places: Ints, objective: Objective, tape: Tape, solver: Solver
+) -> None:
+    """Writes to `solver.inverse` a row for each parameter, whose dot products are covariances."""
+    side = padded(len(places) + 1)
+    triangle, damped = as_square(solver.full, side), as_square(solver.damped, side)
+    linearise(tree, places, objective, SOFT, triangle, tape, solver)
+    damp(triangle, len(places), LEAST_DAMPING, damped, solver)
+    invert(damped, len(places), as_square(solver.inverse, side))
 
-    def __init__(self, search: DefaultSearch, rows: int, unevenness: float = 1.0) -> None:
-        self.search, self.data, self.rows = search, search.data, min(rows, search.data.rows)
-        self.unevenness = unevenness
-        few = self.rows <= FINAL_ROWS
-        self.table = search.final if few else self.data.draw(self.rows, 0)
-        steps = 200 if few else 3 if self.data.is_squared else 20
-        self.effort = search.effort(steps, 1e-6 / self.rows, self.rows)
-        known = self.data.is_chi_squared
-        self.known_noise = 1 / (self.data.baseline * self.rows) if known else 0.0
 
-    def fit(self, tree: np.ndarray, places: np.ndarray) -> Fit:
-        """In place. Errors that are larger than the stated uncertainties are taken as they are."""
-        spread = np.empty((SIDE, SIDE))
-        error = refit(tree, places, self.table, self.effort, spread, self.search.desk())
-        spare_rows = max(self.rows - len(places), 1)
-        noise = self._noise(tree, error) * self.unevenness / spare_rows
-        if noise < self.known_noise:
-            noise, spare_rows = self.known_noise, _CERTAIN
-        noise = max(noise, self.effort.floor)
-        values, spread = tree.view(float)[places], spread[: len(places)]
+@kernel
+def _covariance(
+    tree: Tree, places: Ints, objective: Objective, out: FloatTable, tape: Tape, solver: Solver
+) -> None:
+    """The last row gets the length of each parameter's column of the Jacobian."""
+    covariance_root(tree, places, objective, tape, solver)
+    count, side = len(places), padded(len(places) + 1)
+    inverse, triangle = as_square(solver.inverse, side), as_square(solver.full, side)
+    for column in range(count):
+        out[count, column] = 0.0
+        for row in range(count):
+            out[row, column] = inverse[row, column]
+            out[count, column] = math.hypot(out[count, column], triangle[row, column])
+
+
+class Covariance:
+    def __init__(
+        self, tree: np.ndarray, places: np.ndarray, objective: Objective, tape: Tape
+    ) -> None:
+        found = np.empty((len(places) + 1, len(places)))
+        _covariance(tree, places, objective, found, tape, thread_solver())
+        self.root, self._lengths = found[:-1], found[-1]
+
+    @property
+    def errors(self) -> np.ndarray:
         with np.errstate(all="ignore"):
-            widths = np.array([np.hypot.reduce(spread, axis=1), abs(spread.diagonal())])
-            errors, steps = np.fmax(
-                math.sqrt(noise) * widths, 1e-15 * abs(values) + 1e-300
-            ).tolist()
-            stated = (math.sqrt(self.known_noise or noise) * widths[0]).tolist()
-        return Fit(error, spare_rows, noise, values.tolist(), errors, steps, stated)
+            return np.hypot.reduce(self.root, axis=1, initial=0)
 
-    def _noise(self, tree: np.ndarray, error: float) -> float:
-        """Times the rows. Outliers swell a robust loss, but take nothing from its precision."""
-        if self.data.power > 1.5:
-            return error
-        residuals, weights = np.empty((2, self.table.shape[1]))
-        working_rows(tree, self.table, residuals, weights, self.search.desk())
-        with np.errstate(all="ignore"):
-            squares = weights[: self.rows] ** 2
-            robust = 2 * (squares @ residuals[: self.rows] ** 2) / np.median(squares)
-        return float(np.fmin(robust, error))
+    @property
+    def conditional_errors(self) -> np.ndarray:
+        """Of each, given those after it. Parameters that nearly cancel have large errors, yet must
+        be written to many digits."""
+        return abs(self.root.diagonal())
 
-
-def is_approximation(tree: np.ndarray, search: DefaultSearch) -> bool:
-    """Whether a formula that fits to the last digits does so by piling up ever smaller terms.
-
-    Exact data fix every constant of the true law to many digits, but not those of such a series.
-    """
-    if not _FEW_CONSTANTS <= len(places := free_places(tree)) < SIDE:
-        return False
-    fit = Evidence(search, FINAL_ROWS).fit(tree.copy(), places)
-    return bool(np.any(np.array(fit.errors) > _SHARP * np.abs(fit.values)))
+    def undetermined(self) -> tuple[list[list[int]], int]:
+        """The groups of parameters that can make up for each other, and the Jacobian's rank."""
+        directions, widths, _ = np.linalg.svd(self.root * self._lengths[:, None])
+        idle = np.eye(len(widths))[:, self._lengths == 0]
+        null = np.hstack([directions[:, widths > 1 / _NO_EFFECT], idle])
+        groups: list[set[int]] = []
+        for linked in (set(np.flatnonzero(row).tolist()) for row in abs(null @ null.T) > _INVOLVED):
+            joined = linked.union(*(group for group in groups if group & linked))
+            groups = [group for group in groups if not group & linked] + [joined] * bool(joined)
+        return sorted(map(sorted, groups)), len(widths) - null.shape[1]

@@ -1,183 +1,163 @@
-"""Fits constants: Levenberg-Marquardt with exact derivatives, solving for the linear ones anew
+"""Fits parameters: Levenberg-Marquardt with exact derivatives, solving for the linear ones anew
 after each step (variable projection)."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from islands_engine.formulas.evaluation.dispatch import chain
-from islands_engine.formulas.evaluation.tape import BLOCK, SIDE, Desk
-from islands_engine.formulas.evaluation.values import forward, total_error
+from islands_engine.formulas.evaluation.derivatives import want
+from islands_engine.formulas.evaluation.tape import BLOCK, Tape
+from islands_engine.formulas.evaluation.values import forward
 from islands_engine.formulas.model.parameters import find_linear
 from islands_engine.formulas.objectives.losses import SQUARED
-from islands_engine.formulas.optimize.irls import AFRESH, reweight, weighted_residual
-from islands_engine.formulas.optimize.qr import absorb, clear, solve
-from islands_engine.formulas.tree.nodes import (
-    CODE_MASK,
-    ROOM,
-    Tree,
-    arity_of,
-    first_child,
-    push_constant,
-    start_of,
-    value_at,
-)
-from islands_engine.jit.intrinsics import scratch
-from islands_engine.jit.kernels import Floats, FloatTable, FrozenTable, Ints, helper
-from islands_engine.jit.lanes import address_of, assign, finite_or_zero
+from islands_engine.formulas.objectives.residuals import Objective, total_error
+from islands_engine.formulas.optimize.irls import AFRESH, residuals_and_slopes
+from islands_engine.formulas.optimize.qr import Solver, absorb, clear, solve, thread_solver
+from islands_engine.formulas.tree.nodes import Tree, push_parameter, value_at
+from islands_engine.jit.intrinsics import as_square, scratch
+from islands_engine.jit.kernels import Floats, FloatTable, Ints, helper, kernel
+from islands_engine.jit.lanes import assign, finite_or_zero, padded
 
 LEAST_DAMPING = 1e-26
 _FIRST_DAMPING = 1e-7
 _MOST_DAMPING = 1e3
 
 
-@helper
-def backward(tree: Tree, wanted: Ints, weights: int, rows: int, desk: Desk) -> None:
-    """After `forward`, finds the slope of the weighted formula in some nodes' values.
-
-    `wanted[i]` counts those nodes before place i.
-    """
-    at, steps, slopes = desk.addresses, desk.steps, desk.slopes
-    assign(slopes[len(tree) - 1], rows, weights)
-    for index in range(len(tree) - 1, 0, -1):
-        node = tree[index]
-        if wanted[index] == wanted[start_of(tree, index)]:
-            continue
-        first, last = first_child(tree, index), index - 1
-        operands = at[first], steps[first], at[last], steps[last]
-        given = (address_of(slopes[index]), at[index], steps[index], *operands)
-        for argument in range(arity_of(node)):
-            child = last if argument else first
-            if wanted[child + 1] > wanted[start_of(tree, child)]:
-                key = 2 * (node & CODE_MASK) + argument
-                chain(desk.own_chain, key, rows, address_of(slopes[child]), *given)
-                desk.spent += 5 + rows // 12
+class Effort(NamedTuple):
+    steps: int  # the most trials
+    gain: float  # the least share of the error that a step must promise
 
 
-@helper
-def backward_all(tree: Tree, weights: int, rows: int, desk: Desk) -> None:
-    everything = scratch(ROOM, np.int64)
-    for index in range(len(tree) + 1):
-        everything[index] = index
-    backward(tree, everything, weights, rows, desk)
+class Fitted(NamedTuple):
+    error: float  # the total
+    has_settled: bool  # false if the steps ran out
 
 
 @helper
 def linearise(
-    tree: Tree,
+    formula: Tree,
     places: Ints,
-    count: int,
-    table: FrozenTable,
+    objective: Objective,
     softness: float,
     triangle: FloatTable,
-    desk: Desk,
+    tape: Tape,
+    solver: Solver,
 ) -> None:
-    """The least-squares problem for a step in the constants at `places`."""
-    wanted = scratch(ROOM, np.int64)
-    for index in range(len(tree) + 1):
-        wanted[index] = 0
-    for place in places[:count]:
-        wanted[place + 1] = 1
-    for index in range(len(tree)):
-        wanted[index + 1] += wanted[index]
+    """The least-squares problem for a step in the parameters at `places`."""
+    tree, table, count = formula[: len(formula) - objective.link], objective.table, len(places)
+    wanted, residuals = scratch(len(tree) + 1, np.int64), solver.columns[count]
+    want(tree, places, wanted)
     clear(triangle, count)
     for start in range(0, table.shape[1], BLOCK):
         rows = min(BLOCK, table.shape[1] - start)
-        values = forward(tree, table, start, rows, True, desk)
-        targets, weights = reweight(values, table, start, rows, softness, desk)
-        weighted_residual(desk.columns[count], rows, values, targets, weights)
-        backward(tree, wanted, weights, rows, desk)
-        for column in range(count):
-            # At a cusp such as sqrt(0) the slope is taken to be zero.
-            finite_or_zero(desk.columns[column], rows, desk.slopes[places[column]])
-        absorb(triangle, count, rows, desk)
+        forward(tree, table, start, rows, True, tape)
+        for output in range(objective.outputs):
+            residuals_and_slopes(tree, output, wanted, objective, start, softness, residuals, tape)
+            for column in range(count):
+                # At a cusp such as sqrt(0) the slope is taken to be zero.
+                finite_or_zero(solver.columns[column], rows, tape.slopes[places[column]])
+            absorb(triangle, count, rows, solver)
 
 
 @helper
-def read_constants(tree: Tree, places: Ints, count: int, values: Floats) -> None:
-    for column in range(count):
+def read_parameters(tree: Tree, places: Ints, values: Floats) -> None:
+    for column in range(len(places)):
         values[column] = value_at(tree, places[column])
 
 
 @helper
-def move(tree: Tree, places: Ints, count: int, origin: Floats, step: Floats, share: float) -> None:
-    """Sets the constants to `origin + share * step`, or to `origin` where that is not finite."""
-    for column in range(count):
+def move(tree: Tree, places: Ints, origin: Floats, step: Floats, share: float) -> None:
+    """Sets the parameters to `origin + share * step`, or to `origin` where that is not finite."""
+    for column in range(len(places)):
         value = origin[column] + share * step[column]
-        push_constant(tree, places[column], value if abs(value) < math.inf else origin[column])
+        push_parameter(tree, places[column], value if abs(value) < math.inf else origin[column])
 
 
 @helper
 def _project(
-    tree: Tree, linear: Ints, count: int, table: FrozenTable, softness: float, desk: Desk
+    tree: Tree, linear: Ints, objective: Objective, softness: float, tape: Tape, solver: Solver
 ) -> float:
-    """Solves for the linear constants, and returns the error that is left.
+    """Solves for the linear parameters, and returns the error that is left.
 
     Under a loss other than the squared one that is only a step, and is taken if it helps.
     """
-    squared = desk.loss == SQUARED
-    before = math.inf if squared and count else total_error(tree, table, desk)
+    squared, count = objective.loss == SQUARED, len(linear)
+    before = math.inf if squared and count else total_error(tree, objective, tape)
     if not count:
         return before
-    triangle, kept = scratch((SIDE, SIDE), np.float64), scratch(SIDE, np.float64)
-    origin, step = scratch(SIDE, np.float64), scratch(SIDE, np.float64)
-    read_constants(tree, linear, count, kept)
-    read_constants(tree, linear, count, origin)
+    side = padded(count + 1)
+    triangle, kept = as_square(solver.linear, side), scratch(side, np.float64)
+    origin, step = scratch(side, np.float64), scratch(side, np.float64)
+    read_parameters(tree, linear, kept)
+    read_parameters(tree, linear, origin)
     if squared or not before < math.inf or softness == AFRESH:
         # From zero, so that no precision is lost to a start that is far too large.
         softness = AFRESH
-        assign(origin, SIDE, 0.0)
-        move(tree, linear, count, origin, origin, 0.0)
-    linearise(tree, linear, count, table, softness, triangle, desk)
-    left = solve(triangle, count, LEAST_DAMPING, step, desk)
-    move(tree, linear, count, origin, step, 1.0)
+        assign(origin, side, 0.0)
+        move(tree, linear, origin, origin, 0.0)
+    linearise(tree, linear, objective, softness, triangle, tape, solver)
+    left = solve(triangle, count, LEAST_DAMPING, step, solver)
+    move(tree, linear, origin, step, 1.0)
     if squared:
         return left if left < math.inf else math.inf
-    left = total_error(tree, table, desk)
+    left = total_error(tree, objective, tape)
     if not left < before:
-        move(tree, linear, count, kept, kept, 0.0)
+        move(tree, linear, kept, kept, 0.0)
     return min(left, before)
 
 
 @helper
 def fit(
-    tree: Tree, places: Ints, count: int, table: FrozenTable, steps: int, gain: float, desk: Desk
-) -> float:
-    """Fits the constants at `places`, and returns the total error.
-
-    It stops after `steps` trials, or when a full step promises less than the share `gain`.
-    """
-    triangle = scratch((SIDE, SIDE), np.float64)
-    origin, step = scratch(SIDE, np.float64), scratch(SIDE, np.float64)
-    linear = scratch(SIDE, np.int64)
-    linears = find_linear(tree, places, count, linear)
-    error = _project(tree, linear, linears, table, AFRESH, desk)
-    if linears == count and (desk.loss == SQUARED or not count):
-        return error
-    linears *= linears < count
+    tree: Tree, places: Ints, objective: Objective, effort: Effort, tape: Tape, solver: Solver
+) -> Fitted:
+    """Fits the parameters at `places`, in place."""
+    count, side, gain = len(places), padded(len(places) + 1), effort.gain
+    triangle, linear = as_square(solver.full, side), scratch(side, np.int64)
+    origin, step = scratch(side, np.float64), scratch(side, np.float64)
+    linear = linear[: find_linear(tree[: len(tree) - objective.link], places, linear)]
+    error = _project(tree, linear, objective, AFRESH, tape, solver)
+    is_linear = len(linear) == count
+    if (is_linear and (objective.loss == SQUARED or not count)) or not error < math.inf:
+        return Fitted(error, True)
+    linear = linear[: 0 if is_linear else len(linear)]
     damping, moved, modelled = _FIRST_DAMPING, True, 0.0
-    for _ in range(steps if error < math.inf else 0):
+    for _ in range(effort.steps):
         if moved:
-            read_constants(tree, places, count, origin)
-            linearise(tree, places, count, table, gain, triangle, desk)
+            read_parameters(tree, places, origin)
+            linearise(tree, places, objective, gain, triangle, tape, solver)
             modelled = 0.0
             for row in range(count + 1):
                 modelled += triangle[row, count] ** 2
             if not modelled - triangle[count, count] ** 2 > gain * min(error, modelled):
-                break
-        promised = modelled - solve(triangle, count, damping, step, desk)
-        move(tree, places, count, origin, step, 1.0)
-        reached = _project(tree, linear, linears, table, gain, desk)
+                return Fitted(error, True)
+        promised = modelled - solve(triangle, count, damping, step, solver)
+        move(tree, places, origin, step, 1.0)
+        reached = _project(tree, linear, objective, gain, tape, solver)
         moved = reached < error
         if moved:
             kept_promise = error - reached > 0.5 * promised
             damping = max(damping * (0.02 if kept_promise else 1.0), LEAST_DAMPING)
             stalled, error = reached > error * (1 - gain) and not kept_promise, reached
             if stalled:
-                break
+                return Fitted(error, True)
         else:
-            move(tree, places, count, origin, step, 0.0)
+            move(tree, places, origin, step, 0.0)
             damping = max(damping * 30, _FIRST_DAMPING)
             if damping > _MOST_DAMPING:
-                break
-    return error
+                return Fitted(error, True)
+    return Fitted(error, False)
+
+
+@kernel
+def _fit(
+    tree: Tree, places: Ints, objective: Objective, effort: Effort, tape: Tape, solver: Solver
+) -> tuple[float, bool]:
+    error, has_settled = fit(tree, places, objective, effort, tape, solver)
+    return error, has_settled
+
+
+def fit_parameters(
+    tree: np.ndarray, places: np.ndarray, objective: Objective, effort: Effort, tape: Tape
+) -> Fitted:
+    return Fitted(*_fit(tree, places, objective, effort, tape, thread_solver()))

@@ -1,34 +1,52 @@
 """Linear least squares by Householder reflections, a block of rows at a time.
 
 A triangle is the R of a QR factorisation whose last column, number `count`, is the target.
+Its side is padded to whole lanes.
 Unlike the normal equations it does not square the condition number.
 """
 
 import math
+from typing import Annotated, Any
 
-import numpy as np
-
-from islands_engine.formulas.evaluation.tape import SIDE, Desk
-from islands_engine.jit.intrinsics import scratch
+from islands_engine.formulas.evaluation.tape import BLOCK
+from islands_engine.formulas.tree.nodes import MAX_PARAMETERS
+from islands_engine.jit.intrinsics import as_square
 from islands_engine.jit.kernels import Floats, FloatTable, helper
-from islands_engine.jit.lanes import WIDTH, add_multiple, assign, dot
+from islands_engine.jit.lanes import WIDTH, add_multiple, assign, dot, padded
+from islands_engine.jit.workspaces import PerThread
 
 _LOST_IN_ROUNDING = 1e-18
+_SIDE = MAX_PARAMETERS + 1
+
+_solvers = PerThread(
+    [
+        ("columns", float, (_SIDE, max(_SIDE, BLOCK) + WIDTH // 2)),  # of the cases to absorb
+        # Room for triangles: those of a step in all parameters and in the linear ones, a damped
+        # one, and the inverse that gives covariances.
+        *[(name, float, (_SIDE**2,)) for name in ("full", "linear", "damped", "inverse")],
+        ("work", int),
+    ]
+)
+Solver = Annotated[Any, _solvers.type]
+
+
+def thread_solver() -> Solver:
+    return _solvers.record
 
 
 @helper
 def clear(triangle: FloatTable, count: int) -> None:
     for row in range(count + 1):
-        assign(triangle[row], SIDE, 0.0)
+        assign(triangle[row], len(triangle), 0.0)
 
 
 @helper
-def absorb(triangle: FloatTable, count: int, rows: int, desk: Desk) -> None:
-    """Adds the cases in `desk.columns` to a triangle, destroying them."""
-    columns = desk.columns
+def absorb(triangle: FloatTable, count: int, rows: int, solver: Solver) -> None:
+    """Adds the cases in `solver.columns` to a triangle, destroying them."""
+    columns = solver.columns
     for pivot in range(count + 1):
         head, energy = triangle[pivot, pivot], dot(rows, columns[pivot], columns[pivot])
-        if not energy > 0:
+        if energy == 0:
             continue
         length = -math.copysign(math.sqrt(head * head + energy), head)
         triangle[pivot, pivot], lead = length, head - length
@@ -37,31 +55,31 @@ def absorb(triangle: FloatTable, count: int, rows: int, desk: Desk) -> None:
             overlap = lead * triangle[pivot, other] + dot(rows, columns[pivot], columns[other])
             triangle[pivot, other] += overlap * scale * lead
             add_multiple(columns[other], rows, columns[other], overlap * scale, columns[pivot])
-    desk.spent += (count + 1) * (20 + count * (2 + rows // 32))
+    solver.work += (count + 1) * (20 + count * (2 + rows // 32))
 
 
 @helper
-def damp(triangle: FloatTable, count: int, damping: float, out: FloatTable, desk: Desk) -> None:
+def damp(triangle: FloatTable, count: int, damping: float, out: FloatTable, solver: Solver) -> None:
     """The triangle with a penalty on each unknown, in proportion to the length of its column."""
-    rows, matters = WIDTH if count <= WIDTH else SIDE, False
+    rows, matters = padded(count), False
     for column in range(count + 1):
-        assign(out[column], SIDE, triangle[column])
-        assign(desk.columns[column], rows, 0.0)
+        assign(out[column], len(out), triangle[column])
+        assign(solver.columns[column], rows, 0.0)
     for column in range(count):
         energy = 0.0
         for row in range(column + 1):
             energy += triangle[row, column] * triangle[row, column]
-        desk.columns[column, column] = math.sqrt(damping * energy) if energy else 1.0
+        solver.columns[column, column] = math.sqrt(damping * energy) if energy else 1.0
         matters |= not damping * energy < _LOST_IN_ROUNDING * triangle[column, column] ** 2
     if matters:
-        absorb(out, count, rows, desk)
+        absorb(out, count, rows, solver)
 
 
 @helper
-def solve(triangle: FloatTable, count: int, damping: float, out: Floats, desk: Desk) -> float:
+def solve(triangle: FloatTable, count: int, damping: float, out: Floats, solver: Solver) -> float:
     """Writes the damped solution, and returns the sum of squares that it leaves."""
-    damped = scratch((SIDE, SIDE), np.float64)
-    damp(triangle, count, damping, damped, desk)
+    damped = as_square(solver.damped, len(triangle))
+    damp(triangle, count, damping, damped, solver)
     left = triangle[count, count] * triangle[count, count]
     for row in range(count - 1, -1, -1):
         total, residual = damped[row, count], triangle[row, count]
@@ -78,10 +96,10 @@ def solve(triangle: FloatTable, count: int, damping: float, out: Floats, desk: D
 def invert(triangle: FloatTable, count: int, out: FloatTable) -> None:
     """The inverse of R. The dot products of its rows are the unknowns' covariances."""
     for row in range(count - 1, -1, -1):
-        assign(out[row], SIDE, 0.0)
+        assign(out[row], len(out), 0.0)
         out[row, row] = 1.0
         for later in range(row + 1, count):
-            add_multiple(out[row], SIDE, out[row], -triangle[row, later], out[later])
+            add_multiple(out[row], len(out), out[row], -triangle[row, later], out[later])
         for column in range(row, count):
             out[row, column] /= triangle[row, row]
 

@@ -1,40 +1,35 @@
 """Drops the terms that earn nothing, and rounds coefficients to 1 and exponents to halves."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from islands_engine.formulas.evaluation.tape import SIDE, Desk
-from islands_engine.formulas.evaluation.values import total_error
-from islands_engine.formulas.model.parameters import is_exponent
-from islands_engine.formulas.optimize.irls import SOFT
-from islands_engine.formulas.optimize.least_squares import (
-    LEAST_DAMPING,
-    fit,
-    linearise,
-    move,
-    read_constants,
+from islands_engine.formulas.evaluation.tape import Tape
+from islands_engine.formulas.objectives.residuals import Objective, total_error
+from islands_engine.formulas.optimize.covariance import covariance_root
+from islands_engine.formulas.optimize.least_squares import Effort, fit, move, read_parameters
+from islands_engine.formulas.optimize.qr import Solver, remove_component
+from islands_engine.formulas.tree.nodes import (
+    Tree,
+    is_exponent,
+    push_fixed,
+    push_parameter,
+    value_at,
 )
-from islands_engine.formulas.optimize.qr import damp, invert, remove_component
-from islands_engine.formulas.tree.nodes import Tree, push_constant, value_at
-from islands_engine.jit.intrinsics import scratch
-from islands_engine.jit.kernels import FloatTable, FrozenTable, Ints, helper
-from islands_engine.jit.lanes import assign, dot
+from islands_engine.jit.intrinsics import as_square, scratch
+from islands_engine.jit.kernels import Ints, helper
+from islands_engine.jit.lanes import assign, dot, padded
 
 VAGUE = 0.03  # a constant with a larger relative error is never taken for a round one
 _REFIT_STEPS = 4
 _MOST_REFUSALS = 3
+_OPEN, _NOT_ZERO, _CLOSED = range(3)  # what may yet be tried on a parameter
 
 
-@helper
-def sensitivities(
-    tree: Tree, places: Ints, count: int, table: FrozenTable, out: FloatTable, desk: Desk
-) -> None:
-    """A row for each constant, whose dot products are their covariances for unit noise."""
-    triangle, damped = scratch((SIDE, SIDE), np.float64), scratch((SIDE, SIDE), np.float64)
-    linearise(tree, places, count, table, SOFT, triangle, desk)
-    damp(triangle, count, LEAST_DAMPING, damped, desk)
-    invert(damped, count, out)
+class Price(NamedTuple):
+    share: float  # of the error, that a parameter must earn
+    floor: float  # errors below this are rounding
 
 
 @helper
@@ -54,56 +49,63 @@ def _goal(tree: Tree, place: int, reach: float, may_vanish: bool) -> float:
 def trim(
     tree: Tree,
     places: Ints,
-    count: int,
-    table: FrozenTable,
+    objective: Objective,
     error: float,
-    price: float,
-    floor: float,
-    desk: Desk,
-) -> int:
-    """Fixes constants one by one, each if it raises the error by under the share `price`.
+    price: Price,
+    tape: Tape,
+    solver: Solver,
+) -> None:
+    """Fixes parameters one by one, each if it raises the error by less than the price.
 
     The cheapest goes first, and the others move as the linear model says to make up for it.
-    Returns how many were fixed.
     """
-    spread = scratch((SIDE, SIDE), np.float64)
-    origin, step = scratch(SIDE, np.float64), scratch(SIDE, np.float64)
-    kept = scratch(SIDE, np.int64)
-    sensitivities(tree, places, count, table, spread, desk)
-    fixed = refused = 0  # sets of columns, as bits
-    done = refusals = 0
+    count, side = len(places), padded(len(places) + 1)
+    origin, step = scratch(side, np.float64), scratch(side, np.float64)
+    free, states = scratch(side, np.int64), scratch(side, np.int64)
+    covariance_root(tree, places, objective, tape, solver)
+    spread, refusals = as_square(solver.inverse, side), 0
+    for column in range(count):
+        states[column] = _OPEN
     while refusals < _MOST_REFUSALS:
-        allowance = error * price + floor
+        allowance = error * price.share + price.floor
         chosen, goal, least = -1, 0.0, allowance
         for column in range(count):
-            variance = dot(SIDE, spread[column], spread[column])
+            variance = dot(side, spread[column], spread[column])
             reach = math.sqrt(allowance * variance)
-            target = _goal(tree, places[column], reach, not refused >> column & 1)
+            target = _goal(tree, places[column], reach, states[column] == _OPEN)
             cost = (value_at(tree, places[column]) - target) ** 2 / variance
-            if not fixed >> column & 1 and cost < least:
+            if states[column] != _CLOSED and cost < least:
                 chosen, goal, least = column, target, cost
         if chosen < 0:
             break
-        read_constants(tree, places, count, origin)
-        variance, left = dot(SIDE, spread[chosen], spread[chosen]), 0
+        value, variance, left = (
+            value_at(tree, places[chosen]),
+            dot(side, spread[chosen], spread[chosen]),
+            0,
+        )
         for column in range(count):
-            is_open = column != chosen and not fixed >> column & 1
-            step[column] = dot(SIDE, spread[column], spread[chosen]) / variance if is_open else 0.0
-            kept[left] = places[column]
-            left += is_open
-        move(tree, places, count, origin, step, goal - origin[chosen])
-        push_constant(tree, places[chosen], goal)
-        reached = total_error(tree, table, desk)
+            free[left], step[left] = (
+                places[column],
+                dot(side, spread[column], spread[chosen]) / variance,
+            )
+            left += column != chosen and states[column] != _CLOSED
+        read_parameters(tree, free[:left], origin)
+        move(tree, free[:left], origin, step, goal - value)
+        push_fixed(tree, places[chosen], goal)
+        reached = total_error(tree, objective, tape)
         if not reached <= error + allowance:
-            reached = fit(tree, kept, left, table, _REFIT_STEPS, price, desk)
+            effort = Effort(_REFIT_STEPS, price.share)
+            reached = fit(tree, free[:left], objective, effort, tape, solver).error
         if reached <= error + allowance:
-            assign(step, SIDE, spread[chosen])
+            assign(step, side, spread[chosen])
             for column in range(count):
-                remove_component(spread[column], step, variance, SIDE)
-            fixed, error, done = fixed | 1 << chosen, reached, done + 1
+                remove_component(spread[column], step, variance, side)
+            states[chosen], error = _CLOSED, reached
         else:
-            move(tree, places, count, origin, step, 0.0)
-            fixed |= (refused >> chosen & 1 or goal != 0) << chosen
-            refused, refusals = refused | 1 << chosen, refusals + 1
-        desk.spent += 12 * count
-    return done
+            move(tree, free[:left], origin, step, 0.0)
+            push_parameter(tree, places[chosen], value)
+            states[chosen], refusals = (
+                _CLOSED if states[chosen] or goal else _NOT_ZERO,
+                refusals + 1,
+            )
+        solver.work += 12 * count

@@ -2,26 +2,30 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from islands_engine.formulas.evaluation.tape import desk
-from islands_engine.formulas.objectives.table import Dataset
-from islands_engine.formulas.search.refining import Effort, improve, polish
+from islands_engine.formulas.objectives.residuals import Objective
+from islands_engine.formulas.objectives.table import FINAL_ROWS, TableObjective
+from islands_engine.formulas.optimize.least_squares import Effort
+from islands_engine.formulas.optimize.qr import thread_solver
+from islands_engine.formulas.optimize.trimming import Price
+from islands_engine.formulas.search.refining import Stage, improve, polish
 from islands_engine.formulas.selection.scoring import Scoring, rate
 from islands_engine.formulas.tree.nodes import MAX_NODES
 from islands_engine.formulas.variation.guided.guide import guide
+from islands_engine.formulas.variation.guided.workspace import workspace_for
 from islands_engine.problem import level_of
 from islands_engine.programs import Matings, Programs
 
 SAMPLE_ROWS = 1024
-FINAL_ROWS = 8192
 
 # By how many times 2 divides an era's number: the rows on its screen, and the size past which a
 # formula is held back. Most eras are short and look for a small law, since large formulas can
 # approximate anything and would crowd it out. A few long ones refine the best so far.
 _ERAS = ((48, 38), (64, 44), (256, 60), (256, 80), (256, MAX_NODES))
+_QUICK, _THOROUGH, _POLISHING = Effort(12, 0.01), Effort(20, 1e-3), Effort(30, 1e-5)
 _TIGHTER = 6  # every other short era allows so many nodes fewer
 _ROOM_AROUND_GUESS = 8
 
@@ -29,52 +33,56 @@ _ROOM_AROUND_GUESS = 8
 class View(NamedTuple):
     """How a troop sees the data during one era."""
 
-    screen: np.ndarray
-    quick: Effort
+    screen: Stage
     scoring: Scoring
 
 
-class DefaultSearch:
+class GuidedSearch:
     def __init__(
-        self, data: Dataset, grammar: Any, largest_guess: int, sampled: np.ndarray | None = None
+        self, objective: TableObjective, largest_guess: int = 0, sampled: np.ndarray | None = None
     ) -> None:
         """`sampled` are the rows that scores come from."""
-        self.data, self.grammar, self.largest_guess = data, grammar, largest_guess
-        self.floor = data.rounding / data.baseline
-        self.sample = data.draw(SAMPLE_ROWS, 0) if sampled is None else data.sample(sampled)
-        self.final = data.draw(FINAL_ROWS, 0)
-        self.thorough = self.effort(20, 1e-3, SAMPLE_ROWS)
-        self.polishing = self.effort(30, 1e-5, FINAL_ROWS)
+        self.objective, self.model, self.grammar = (
+            objective,
+            objective.model,
+            objective.model.grammar,
+        )
+        self.largest_guess = largest_guess
+        self.sampled = objective.choose_rows(SAMPLE_ROWS, 0) if sampled is None else sampled
         self.view = functools.lru_cache(maxsize=64)(self._draw_view)
 
-    def effort(self, steps: int, gain: float, rows: int) -> Effort:
+    def _stage(self, sample: Objective, effort: Effort, rows: int) -> Stage:
         """A constant must earn what Schwarz's criterion asks of it."""
-        rows = min(rows, self.data.rows)
-        return Effort(steps, gain, math.log(rows) / self.data.evidence(rows), self.floor / 10)
+        rows = min(rows, self.objective.rows)
+        price = Price(math.log(rows) / self.objective.evidence(rows), self.objective.floor)
+        return Stage(sample, effort, price)
 
-    def desk(self) -> Any:
-        return desk(self.data.sample_setup)
+    @functools.cached_property
+    def _sample(self) -> Stage:
+        return self._stage(self.objective.sample(self.sampled), _THOROUGH, SAMPLE_ROWS)
 
     def _draw_view(self, era: int) -> View:
         rows, roomy = _ERAS[min(level_of(era), len(_ERAS) - 1)]
         roomy = max(roomy - _TIGHTER * (era % 4 == 0), self.largest_guess + _ROOM_AROUND_GUESS)
-        evidence = self.data.evidence(min(self.data.rows, SAMPLE_ROWS))
-        scoring = Scoring(self.data.baseline, self.data.rounding, evidence, roomy)
-        return View(self.data.draw(rows, era), self.effort(12, 0.01, rows), scoring)
+        objective, scales = self.objective, self.objective.scales
+        evidence = objective.evidence(min(objective.rows, SAMPLE_ROWS))
+        screen = self._stage(objective.draw(rows, era), _QUICK, rows)
+        return View(screen, Scoring(scales.baseline, scales.rounding, evidence, roomy))
 
     def guide(
         self, parents: Programs, matings: Matings, children: Programs, stream: np.ndarray, era: int
     ) -> int:
-        screen = self.view(era).screen
-        return guide(parents, matings, children, self.grammar, screen, stream, self.desk())
+        screen, workspace = self.view(era).screen.objective, workspace_for(self.model.tape())
+        return guide(parents, matings, children, self.grammar, screen, stream, workspace)
 
     def score(self, programs: Programs, high: np.ndarray, era: int) -> int:
-        screen, quick, scoring = self.view(era)
-        stages = screen, quick, self.sample, self.thorough
-        work = improve(programs, self.grammar, *stages, scoring, high, self.desk())
+        screen, scoring = self.view(era)
+        workspaces = self.model.tape(), thread_solver()
+        work = improve(programs, self.grammar, screen, self._sample, scoring, high, *workspaces)
         rate(programs, self.grammar, scoring)
         return work
 
     def polish(self, programs: Programs) -> int:
         """Fits finalists on many rows."""
-        return polish(programs, self.grammar, self.final, self.polishing, self.desk())
+        stage = self._stage(self.objective.final, _POLISHING, FINAL_ROWS)
+        return polish(programs, self.grammar, stage, self.model.tape(), thread_solver())

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from islands_engine.formulas.evaluation.tape import MAX_FREE
 from islands_engine.formulas.model.dimensions import Dimensions
-from islands_engine.formulas.optimize.covariance import Evidence
+from islands_engine.formulas.selection.evidence import Evidence
 from islands_engine.formulas.selection.snapping import Snapped
 from islands_engine.formulas.tree.expression import Expression, from_tree
-from islands_engine.formulas.tree.nodes import CONSTANT
+from islands_engine.formulas.tree.nodes import CONSTANT, MAX_PARAMETERS
 from islands_engine.formulas.tree.operators import ADD, FIXED, POW, SUB
 
 # What a number is to its formula. The search rounds the first two kinds to 1 or to halves.
@@ -27,9 +26,9 @@ class Estimate(NamedTuple):
 Estimates = list[Estimate]
 
 
-def _roles(tree: np.ndarray) -> dict[int, int]:
-    """Of each constant, by its place."""
-    roles: list[int | None] = []
+def _roles(tree: np.ndarray) -> dict[int, tuple[int, float]]:
+    """The role and the value of each constant, by its place."""
+    roles: list[tuple[int, float] | None] = []
 
     def visit(node: Expression, role: int) -> None:
         for place, child in enumerate(node.children):
@@ -38,7 +37,7 @@ def _roles(tree: np.ndarray) -> dict[int, int]:
             else:
                 is_exponent = node.code == POW and place == 1
                 visit(child, _GIVEN if node.code == FIXED else _EXPONENT if is_exponent else _OTHER)
-        roles.append(role if node.code == CONSTANT else None)
+        roles.append((role, node.value) if node.code == CONSTANT else None)
 
     visit(from_tree(tree), _INTERCEPT)
     return {place: role for place, role in enumerate(roles) if role is not None}
@@ -46,14 +45,15 @@ def _roles(tree: np.ndarray) -> dict[int, int]:
 
 def estimates_of(snapped: Snapped, evidence: Evidence, with_rounded: bool) -> Estimates:
     """What the search had rounded is set free again, one at a time, to see its fitted value."""
-    values, known, roles = snapped.tree.view(float), dict(snapped.estimates), _roles(snapped.tree)
-    for place, role in roles.items() if with_rounded else ():
+    known, roles = dict(snapped.estimates), _roles(snapped.tree)
+    for place, (role, _) in roles.items() if with_rounded else ():
         if role in (_EXPONENT, _INTERCEPT) and place not in known:
-            places = np.array([*list(snapped.estimates)[: MAX_FREE - 1], place])
-            fit = evidence.fit(snapped.tree.copy(), places)
+            places = np.array([*list(snapped.estimates)[: MAX_PARAMETERS - 1], place])
+            (trial := snapped.tree.copy()).view(float)[place] = roles[place][1]
+            fit = evidence.fit(trial, places)
             known[place] = fit.values[-1], fit.stated[-1]
     return [
-        Estimate(abs(values[at]), roles[at], fitted * math.copysign(1, values[at]), error)
+        Estimate(abs(roles[at][1]), roles[at][0], fitted * math.copysign(1, roles[at][1]), error)
         for at, (fitted, error) in sorted(known.items())
     ]
 
@@ -67,8 +67,8 @@ def list_constants(
     """
     units = dimensions.of_nodes(tree) if dimensions else [""] * len(tree)
     left, listed = list(estimates), []
-    for place, role in _roles(tree).items():
-        value, unit = float(tree.view(float)[place]), units[place]
+    for place, (role, value) in _roles(tree).items():
+        unit = units[place]
         entry: dict[str, Any] = {"value": value, "error": None}
         is_shape = role == _GIVEN or (role == _OTHER and abs(value) == 1)
         alike = [

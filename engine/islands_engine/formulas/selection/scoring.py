@@ -3,24 +3,22 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from islands_engine.chance import mix
-from islands_engine.formulas.evaluation.tape import SIDE
 from islands_engine.formulas.model.grammar import Grammar
-from islands_engine.formulas.model.parameters import find_free
+from islands_engine.formulas.model.parameters import count_parameters
 from islands_engine.formulas.selection.description_length import shape_cost
 from islands_engine.formulas.tree.nodes import (
     MAX_NODES,
     VARIABLE,
     Tree,
     code_of,
-    column_of,
+    index_of,
+    is_among,
     is_constant,
     size_of,
 )
-from islands_engine.formulas.tree.operators import CUBE, SQUARE
-from islands_engine.jit.intrinsics import as_word, scratch
+from islands_engine.formulas.tree.operators import SPELT_LONG, codes_where
+from islands_engine.jit.intrinsics import as_word
 from islands_engine.jit.kernels import helper, kernel
 from islands_engine.programs import FAILED, Programs
 
@@ -28,7 +26,7 @@ _PERFECT = 1e-30  # of the loss of the best constant
 _TIE_BREAK = 1e-8
 _COST_PER_CONSTANT = 3.0
 _FEWEST_ROWS = 8
-_SPELT_LONG = 1 << SQUARE | 1 << CUBE
+_BY_NAME = codes_where(lambda operator: operator.size and not operator.symbol)
 
 
 class Scoring(NamedTuple):
@@ -42,10 +40,8 @@ class Scoring(NamedTuple):
 @helper
 def _penalty(tree: Tree, grammar: Grammar, rows: int) -> float:
     """The factor on the loss that is as costly as writing the formula down."""
-    places = scratch(SIDE, np.int64)
-    cost = shape_cost(tree, grammar) + _COST_PER_CONSTANT * max(
-        find_free(tree, places), is_constant(tree[len(tree) - 1])
-    )
+    constants = max(count_parameters(tree), is_constant(tree[len(tree) - 1]))
+    cost = shape_cost(tree, grammar) + _COST_PER_CONSTANT * constants
     return math.exp(2 * cost / max(rows, _FEWEST_ROWS))
 
 
@@ -66,8 +62,8 @@ def niche_of(tree: Tree) -> int:
     columns = functions = 0
     for node in tree:
         code = code_of(node)
-        columns |= (code == VARIABLE) << (column_of(node) & 63)
-        functions |= (SQUARE < code < 64) << (code & 63)
+        columns |= (code == VARIABLE) << (index_of(node) & 63)
+        functions |= is_among(code, _BY_NAME) << (code & 63)
     return mix(mix(columns, functions), len(tree))
 
 
@@ -76,7 +72,7 @@ def rate(programs: Programs, grammar: Grammar, scoring: Scoring) -> None:
     for index in range(len(programs.info)):
         info = programs.info[index]
         tree = programs.code[index][: info.length]
-        info.size = size_of(tree) if grammar.allowed & _SPELT_LONG or grammar.parts else len(tree)
+        info.size = size_of(tree) if grammar.allowed & SPELT_LONG or grammar.parts else len(tree)
         info.niche = niche_of(tree) if scoring.rows else as_word(info.loss)
         info.score = score_of(info.loss, tree, info.size, grammar, scoring)
         info.flags = info.flags & ~FAILED | (0 if info.loss < math.inf else FAILED)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from islands_engine.formulas.optimize.covariance import Evidence
 from islands_engine.formulas.optimize.trimming import VAGUE
 from islands_engine.formulas.selection.description_length import COST_PER_LOG, FRACTION_COST
+from islands_engine.formulas.selection.evidence import Evidence, Fit
 
 
 class Exact(NamedTuple):
@@ -36,6 +36,7 @@ _FAMILIES = (
 _MOST_PARTS = 10_000  # the largest numerator times denominator
 _DECIMAL_COST = 3.0
 _MOST_DIGITS = 8
+_ONE_BY_ONE = 12  # the most constants that are snapped so
 _FREE_COST = 1.5
 _LOOSEST = 0.3  # relative error beyond which a constant says no more
 _MOST_SURPRISE = 8.0  # four standard errors, given many rows
@@ -100,42 +101,45 @@ class Snapped(NamedTuple):
     estimates: dict[int, tuple[float, float]]  # by place: the fitted value and its standard error
 
 
+def _offers(fit: Fit, floor: float, families: int) -> list[tuple[int, Exact]]:
+    """The exact forms that the constants may have, by their columns, the most convincing first."""
+    offers = []
+    for column, (value, error) in enumerate(zip(fit.values, fit.errors, strict=True)):
+        if error < VAGUE * abs(value):
+            offers.append((*_best(value, error, fit.spare_rows, families), column))
+        elif abs(value) < error < math.inf and fit.noise <= floor:  # left over from rounding
+            offers.append((0.0, Exact(0.0, 0.0, 0.0), column))
+    return [(column, form) for _, form, column in sorted(offers, key=lambda o: -o[0]) if form]
+
+
 def snap(
     tree: np.ndarray, places: np.ndarray, evidence: Evidence, plain: bool, fancy: bool
 ) -> Snapped:
     """Fixes the most convincing constant, refits the rest, and goes on while the fit holds.
 
-    If `plain` it only fits. Only if `fancy` are roots and pi considered.
+    Of very many it first tries half at once. If `plain` it only fits. Only if `fancy` are roots and
+    pi considered.
     """
-    exact, cost, refused = {}, 0.0, set()
+    exact, cost, refused = dict[float, Exact](), 0.0, set[int]()
     fit, families = evidence.fit(tree, places), len(_FAMILIES) if fancy else 1
     # Taken before any is fixed, since a snapped value is no more certain for being round.
     estimates = dict(zip(places.tolist(), zip(fit.values, fit.stated, strict=True), strict=True))
     while True:
-        offers = [
-            (*_best(value, error, fit.spare_rows, families), column)
-            for column, (value, error) in enumerate(zip(fit.values, fit.errors, strict=True))
-            if not plain and places[column] not in refused and error < VAGUE * abs(value)
-        ]
-        offers += [
-            (0.0, Exact(0.0, 0.0, 0.0), column)
-            for column, (value, error) in enumerate(zip(fit.values, fit.errors, strict=True))
-            if not plain
-            and places[column] not in refused
-            and abs(value) < error < math.inf
-            and fit.noise <= evidence.effort.floor  # a term that is left over from rounding
-        ]
-        for _, form, column in sorted(offers, key=lambda offer: -offer[0]):
-            if form:
-                trial, rest = tree.copy(), np.delete(places, column)
-                trial.view(float)[places[column]] = form.value
-                narrowed = evidence.fit(trial, rest)
-                squared_sigmas = (narrowed.error - fit.error) / fit.noise
-                if _surprise(squared_sigmas, fit.spare_rows) < _MOST_SURPRISE:
-                    tree, places, fit = trial, rest, narrowed
-                    exact[abs(form.value)], cost = form, cost + form.cost
-                    break
-                refused.add(places[column])
+        offers = [] if plain else _offers(fit, evidence.floor, families)
+        offers = [offer for offer in offers if places[offer[0]] not in refused]
+        batches = [offers[: len(offers) // 2]] * (len(offers) > _ONE_BY_ONE)
+        for batch in [*batches, *([offer] for offer in offers)]:
+            columns, forms = map(list, zip(*batch, strict=True))
+            trial, rest = tree.copy(), np.delete(places, columns)
+            trial.view(float)[places[columns]] = [form.value for form in forms]
+            narrowed = evidence.fit(trial, rest)
+            squared_sigmas = (narrowed.error - fit.error) / fit.noise / len(batch)
+            if _surprise(squared_sigmas, fit.spare_rows) < _MOST_SURPRISE:
+                tree, places, fit = trial, rest, narrowed
+                exact |= {abs(form.value): form for form in forms}
+                cost += sum(form.cost for form in forms)
+                break
+            refused |= set(places[columns]) if len(batch) == 1 else set()
         else:
             cost += sum(map(free_cost, fit.values, fit.steps))
             return Snapped(tree, exact, len(places), cost, estimates)

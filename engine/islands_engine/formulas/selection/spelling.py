@@ -1,5 +1,6 @@
 """Writes a simplified formula as a person would: `3*x**2/4`, not `0.75*(x**2)`."""
 
+import functools
 import math
 
 from islands_engine.formulas.selection.snapping import Exact
@@ -19,7 +20,7 @@ def spell(expression: Expression, exact: dict[float, Exact]) -> Expression:
     if code == CONSTANT and expression.value == round(expression.value, _SHORT_DECIMAL):
         return expression
     if code not in (MUL, DIV, CONSTANT):
-        return expression.over([spell(child, exact) for child in children])
+        return expression.over(map(functools.partial(spell, exact=exact), children))
     above, below = factors_of(expression)
     coefficient = above.pop(0).value if above[0].code == CONSTANT else 1.0
     top, bottom = _spell_number(abs(coefficient), exact)

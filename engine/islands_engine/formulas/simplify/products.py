@@ -6,17 +6,24 @@ import numpy as np
 
 from islands_engine.formulas.model.constraints import cost_of
 from islands_engine.formulas.model.grammar import Grammar, allows
-from islands_engine.formulas.simplify.terms import degree_of, gather, sort_parts
+from islands_engine.formulas.simplify.terms import (
+    Terms,
+    degree_of,
+    gather,
+    push_coefficient,
+    sort_terms,
+)
 from islands_engine.formulas.tree.nodes import (
-    MAX_NODES,
-    ROOM,
+    CONSTANT,
     VARIABLE,
     code_of,
-    column_of,
     first_child,
+    index_of,
     is_constant,
+    is_parameter,
     push,
-    push_constant,
+    push_fixed,
+    push_parameter,
     push_subtree,
     span_of,
     start_of,
@@ -35,7 +42,7 @@ from islands_engine.formulas.tree.operators import (
     SQUARE,
 )
 from islands_engine.jit.intrinsics import scratch
-from islands_engine.jit.kernels import Floats, Ints, helper
+from islands_engine.jit.kernels import Ints, helper
 from islands_engine.programs import copy_words
 
 _LARGEST_UNROLLED_POWER = 16
@@ -52,7 +59,7 @@ def is_positive(tree: Ints, root: int, grammar: Grammar) -> bool:
         elif code == POW and is_constant(tree[index - 1]):
             index -= 1
         elif code == VARIABLE:
-            if not grammar.positive[column_of(node)]:
+            if not grammar.positive[index_of(node)]:
                 return False
         elif code not in (MUL, DIV, ADD, SQUARE) and not value_at(tree, index) >= 0:
             return False
@@ -62,7 +69,7 @@ def is_positive(tree: Ints, root: int, grammar: Grammar) -> bool:
 
 @helper
 def push_power(out: Ints, end: int, power: float, grammar: Grammar) -> int:
-    """Raises the last subtree to a power, with whichever operators are allowed."""
+    """Raises the last subtree to a fixed power, with whichever operators are allowed."""
     if power == 1:
         return end
     base, unrolled = end - 1, not allows(grammar, POW)
@@ -76,29 +83,35 @@ def push_power(out: Ints, end: int, power: float, grammar: Grammar) -> int:
     if power == 0.5 and allows(grammar, SQRT):
         return push(out, end, SQRT)
     whole = power == np.rint(power) and 0 < power <= _LARGEST_UNROLLED_POWER
-    if whole and unrolled and end + power * (span_of(out[base]) + 1) < MAX_NODES:
+    if whole and unrolled and end + power * (span_of(out[base]) + 1) < grammar.max_nodes:
         for _ in range(int(power) - 1):
             end = push(out, push_subtree(out, end, out, base), MUL)
         return end
-    return push(out, push_constant(out, end, power), POW)
+    return push(out, push_fixed(out, end, power), POW)
 
 
 @helper
 def _push_factors(
-    out: Ints, end: int, tree: Ints, roots: Ints, powers: Floats, count: int, grammar: Grammar
+    out: Ints, end: int, tree: Ints, factors: Terms, count: int, sign: float, grammar: Grammar
 ) -> int:
-    """The product of the listed factors that have positive powers; nothing if there are none.
+    """The product of the factors whose powers have this sign; nothing if there are none.
 
     Those under a square root share it.
     """
     start = end
     for rooted in range(2):
         group = end
-        for part in range(count):
-            power = powers[part] if allows(grammar, DIV) else abs(powers[part])
-            if power > 0 and (powers[part] == 0.5) == rooted:
-                before, end = end, push_subtree(out, end, tree, roots[part])
-                end = end if rooted else push_power(out, end, powers[part], grammar)
+        for factor in range(count):
+            power, free = sign * factors.amounts[factor], factors.free[factor] != 0
+            belongs = power > 0 if allows(grammar, DIV) else power != 0
+            if (belongs or (free and not power and sign > 0)) and rooted == (
+                power == 0.5 and not free
+            ):
+                before, end = end, push_subtree(out, end, tree, factors.roots[factor])
+                if free:
+                    end = push(out, push_parameter(out, end, power), POW)
+                elif not rooted:
+                    end = push_power(out, end, power, grammar)
                 end = push(out, end, MUL) if before > group else end
         if rooted and end > group:
             end = push_power(out, end, 0.5, grammar)
@@ -107,49 +120,54 @@ def _push_factors(
 
 
 @helper
+def _exponent_of(tree: Ints, index: int) -> float:
+    """NaN unless the node is a constant power of something."""
+    code = code_of(tree[index])
+    exponent = value_at(tree, index - 1) if code == POW else math.nan
+    return 2.0 if code == SQUARE else 3.0 if code == CUBE else 0.5 if code == SQRT else exponent
+
+
+@helper
 def tidy_product(tree: Ints, root: int, grammar: Grammar, out: Ints) -> int:
     """Writes a product as `c*(a/b)`, or as `c/b`."""
-    roots, powers = scratch(ROOM, np.int64), scratch(ROOM, np.float64)
-    handed = scratch(ROOM, np.float64)  # the power to which each node is raised
-    handed[root], coefficient, count, index = 1.0, 1.0, 0, root
+    most = root + 1
+    factors = Terms(scratch(most, np.int64), scratch(most, np.float64), scratch(most, np.int64))
+    handed = scratch(most, np.float64)  # the power to which each node is raised
+    handed[root], coefficient, is_fitted, count, index = 1.0, 1.0, False, 0, root
     while index >= start_of(tree, root):
-        node, code, power = tree[index], code_of(tree[index]), handed[index]
-        exponent = value_at(tree, index - 1) if code == POW else math.nan
-        exponent = (
-            2.0 if code == SQUARE else 3.0 if code == CUBE else 0.5 if code == SQRT else exponent
-        )
+        code, power, exponent = code_of(tree[index]), handed[index], _exponent_of(tree, index)
         if code in (MUL, DIV, NEG):
             handed[first_child(tree, index)] = power
             handed[index - 1] = -power if code == DIV else power
             coefficient *= (-1.0) ** power if code == NEG else 1.0
-        elif is_constant(node):
+        elif code == CONSTANT:
             coefficient *= value_at(tree, index) ** power
+            is_fitted |= is_parameter(tree[index])
+            if not (is_parameter(tree[index]) or value_at(tree, index) or power <= 0):
+                return push_fixed(out, 0, 0.0)
         elif exponent == exponent:
-            base = first_child(tree, index)
-            halves = 2 * exponent == np.rint(2 * exponent)
-            plain = halves and is_positive(tree, base, grammar)
-            if exponent == np.rint(exponent) or plain or code_of(tree[base]) == VARIABLE:
+            base, free = first_child(tree, index), code == POW and is_parameter(tree[index - 1])
+            if not free and (exponent == np.rint(exponent) or is_positive(tree, base, grammar)):
                 handed[base], index = power * exponent, base + 1
             else:
-                count = gather(tree, base, power * exponent, roots, powers, count)
+                count = gather(tree, base, power * exponent, free, factors, count)
                 index = start_of(tree, index)
         else:
-            count = gather(tree, index, power, roots, powers, count)
+            count = gather(tree, index, power, False, factors, count)
             index = start_of(tree, index)
         index -= 1
-    for part in range(count):
-        handed[part] = 1e3 * span_of(tree[roots[part]]) - degree_of(tree, roots[part])
-    count = count if coefficient else 0
-    sort_parts(roots, powers, handed, count)
+    for factor in range(count):
+        place = factors.roots[factor]
+        handed[factor] = 1e3 * span_of(tree[place]) - degree_of(tree, place)
+    sort_terms(factors, handed, count)
 
-    end = push_constant(out, 0, coefficient)
-    end = _push_factors(out, end, tree, roots, powers, count, grammar)
+    end = push_coefficient(out, 0, coefficient, is_fitted)
+    end = _push_factors(out, end, tree, factors, count, 1.0, grammar)
     has_top = end > 1
     if allows(grammar, DIV):
-        for part in range(count):
-            powers[part] = -powers[part]
-        top, end = end, _push_factors(out, end, tree, roots, powers, count, grammar)
+        top, end = end, _push_factors(out, end, tree, factors, count, -1.0, grammar)
         end = push(out, end, DIV) if end > top else end
     if not has_top:
         return end
-    return copy_words(out, 1, end, out, 0) if coefficient == 1 else push(out, end, MUL)
+    is_one = coefficient == 1 and not is_fitted
+    return copy_words(out, 1, end, out, 0) if is_one else push(out, end, MUL)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from islands_engine.formulas.evaluation.tape import Setup
+from islands_engine.formulas.evaluation.tape import Switches
 from islands_engine.formulas.evaluation.values import values_on
 from islands_engine.formulas.tree.expression import (
     Expression,
@@ -27,7 +27,6 @@ from islands_engine.formulas.tree.operators import (
     LOG,
     MUL,
     NEG,
-    PARITIES,
     PDIV,
     POW,
     SQRT,
@@ -39,12 +38,12 @@ _HIGHEST_DEGREE = 12
 _WAVES = (CODES["sin"], CODES["cos"])
 
 
-def unprotect(expression: Expression, table: np.ndarray, setup: Setup) -> Expression:
+def unprotect(expression: Expression, table: np.ndarray, switches: Switches) -> Expression:
     """Plain division wherever protection makes no difference on the data."""
-    children = tuple([unprotect(child, table, setup) for child in expression.children])
+    children = tuple([unprotect(child, table, switches) for child in expression.children])
     if expression.code != PDIV:
         return expression._replace(children=children)
-    zero = values_on(to_tree(children[1]), table, setup) == 0
+    zero = values_on(to_tree(children[1]), table, switches) == 0
     return constant(1) if zero.all() else Expression(PDIV if zero.any() else DIV, children)
 
 
@@ -65,7 +64,7 @@ def expand(expression: Expression) -> Expression | None:
 
 def _coefficients(expression: Expression) -> np.ndarray | None:
     """By rising power."""
-    code, children, value, _ = expression
+    code, children, value = expression[:3]
     if not children:
         return np.array([value] if code == CONSTANT else [0.0, 1.0])
     if code not in (ADD, SUB, MUL, DIV, POW, SQRT, SQUARE, NEG):
@@ -101,7 +100,7 @@ def regroupings(expression: Expression) -> Iterator[Expression]:
         yield call(EXP, _times(children[0].children[0], power))
     if code == EXP:
         yield from _as_power(children[0])
-    if len(children) == 1 and PARITIES[code] < 0:
+    if len(children) == 1 and expression.operator.parity < 0:
         yield children[0]
     if code in _WAVES:
         yield from _without_phase(expression)
@@ -158,7 +157,9 @@ def _times(terms: Expression, factor: Expression) -> Expression:
 def _factors(terms: Expression) -> list[Expression]:
     """A sign, and whatever might cancel in some term."""
     leaves = dict.fromkeys(
-        node for node in walk(terms) if not node.children and node != constant(0)
+        node._replace(is_fixed=False)
+        for node in walk(terms)
+        if not node.children and not node.is_number(0)
     )
     variables = [leaf for leaf in leaves if leaf.code == VARIABLE]
     return [constant(-1), *variables, *(call(DIV, constant(1), leaf) for leaf in leaves)]

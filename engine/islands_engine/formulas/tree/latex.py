@@ -83,7 +83,7 @@ def _number(value: float, digits: int | None) -> tuple[str, int]:
 
 def _latex(expression: Expression, symbols: Sequence[str], digits: int | None) -> tuple[str, int]:
     """The text and how tightly it binds."""
-    code, children, value, _ = expression
+    code, children, value = expression[:3]
     if code == VARIABLE:
         return symbols[int(value)], ATOM
     if code == CONSTANT:
@@ -114,7 +114,7 @@ def _latex(expression: Expression, symbols: Sequence[str], digits: int | None) -
         f"\\{name}"
         if name in _FUNCTIONS
         else _upright(name)
-        if expression.own
+        if expression.custom
         else rf"\operatorname{{{name}}}"
     )
     arguments = "#1" if len(parts) == 1 else "#1, #2"

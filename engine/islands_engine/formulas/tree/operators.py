@@ -1,5 +1,6 @@
 """Every operator, each in one record. Outside its domain an operator gives NaN."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -19,6 +20,11 @@ class Operator(NamedTuple):
     symbol: str = ""
     binding: int = ATOM
     commonness: float = 1  # its odds in the terms that the default search proposes
+    is_arithmetic: bool = False  # a sum, a product or a power; any other is a function
+    is_periodic: bool = False
+    is_scale_free: bool = False  # scaling its argument only scales or shifts its value
+    keeps_zero: bool = False  # it is zero where its first argument is
+    size: int = 1  # what it adds to a formula's size
     parity: int = 0  # 1 if it is even, -1 if it is odd
     # The powers of its arguments' units in its own. With none, it takes and gives pure numbers.
     units: tuple[float, ...] = ()
@@ -46,11 +52,14 @@ def _protected(divisor: Lanes, value: Lanes, at_zero: float) -> Lanes:
     return divisor.equals(0).pick(at_zero, value)
 
 
+_arithmetic = functools.partial(Operator, is_arithmetic=True)
+_product = functools.partial(_arithmetic, keeps_zero=True)
+
 # A stored formula names operators by their place here, so new ones go at the end.
 OPERATORS = (
-    Operator("add", lambda a, b: a + b, (lambda *_: 1, lambda *_: 1), "+", SUM, 3, units=ALIKE),
-    Operator("sub", lambda a, b: a - b, (lambda *_: 1, lambda *_: -1), "-", SUM, 4, units=ALIKE),
-    Operator(
+    _arithmetic("add", lambda a, b: a + b, (lambda *_: 1, lambda *_: 1), "+", SUM, 3, units=ALIKE),
+    _arithmetic("sub", lambda a, b: a - b, (lambda *_: 1, lambda *_: -1), "-", SUM, 4, units=ALIKE),
+    _product(
         "mul",
         lambda a, b: a * b,
         (lambda a, b, y: b, lambda a, b, y: a),
@@ -59,7 +68,7 @@ OPERATORS = (
         14,
         units=(1, 1),
     ),
-    Operator(
+    _product(
         "div",
         lambda a, b: a / b,
         (lambda a, b, y: 1 / b, lambda a, b, y: -y / b),
@@ -68,7 +77,7 @@ OPERATORS = (
         12,
         units=(1, -1),
     ),
-    Operator(
+    _product(
         "pow",
         lanes.power,
         (lambda a, b, y: b * y / a, lambda a, b, y: y * lanes.log(abs(a))),
@@ -77,7 +86,7 @@ OPERATORS = (
         0.5,
         c="pow",
     ),
-    Operator(
+    _arithmetic(
         "pdiv",
         lambda a, b: _protected(b, a / b, 1),
         (lambda a, b, y: _protected(b, 1 / b, 0), lambda a, b, y: _protected(b, -y / b, 0)),
@@ -87,30 +96,44 @@ OPERATORS = (
         sympy="Piecewise((1, Eq(b, 0)), (a / b, True))",
         latex=r"\mathrm{pdiv}\left(#1, #2\right)",
     ),
-    Operator("neg", lambda a: -a, (lambda *_: -1,), "-", SIGN, units=(1,)),
-    Operator(
+    _product("neg", lambda a: -a, (lambda *_: -1,), "-", SIGN, units=(1,)),
+    _product(
         "square",
         lambda a: a * a,
         (lambda a, y: a + a,),
         "**2",
         POWER,
         6,
+        is_scale_free=True,
+        size=2,
         units=(2,),
         c="a * a",
         sympy="a**2",
     ),
-    Operator(
+    _product(
         "sqrt",
         lanes.sqrt,
         (lambda a, y: 0.5 / y,),
         commonness=1.5,
+        is_scale_free=True,
         units=(0.5,),
         latex=r"\sqrt{#1}",
     ),
     Operator("exp", lanes.exp, (lambda a, y: y,), commonness=3),
-    Operator("log", lanes.log, (lambda a, y: 1 / a,), commonness=1.5, latex=r"\ln\left(#1\right)"),
-    Operator("sin", lanes.sin, (lambda a, y: lanes.cos(a),), commonness=2.5, parity=-1),
-    Operator("cos", lanes.cos, (lambda a, y: -lanes.sin(a),), commonness=2.5, parity=1),
+    Operator(
+        "log",
+        lanes.log,
+        (lambda a, y: 1 / a,),
+        commonness=1.5,
+        is_scale_free=True,
+        latex=r"\ln\left(#1\right)",
+    ),
+    Operator(
+        "sin", lanes.sin, (lambda a, y: lanes.cos(a),), commonness=2.5, is_periodic=True, parity=-1
+    ),
+    Operator(
+        "cos", lanes.cos, (lambda a, y: -lanes.sin(a),), commonness=2.5, is_periodic=True, parity=1
+    ),
     Operator("tanh", lanes.tanh, (lambda a, y: 1 - y * y,), commonness=0.5, parity=-1),
     Operator(
         "arcsin",
@@ -135,13 +158,15 @@ OPERATORS = (
         abs,
         (lambda a, y: a.like(1).call("copysign", a),),
         commonness=0.3,
+        is_scale_free=True,
+        keeps_zero=True,
         parity=1,
         units=(1,),
         c="fabs",
         sympy="Abs",
         latex=r"\left|#1\right|",
     ),
-    Operator("tan", lanes.tan, (lambda a, y: 1 + y * y,), parity=-1),
+    Operator("tan", lanes.tan, (lambda a, y: 1 + y * y,), is_periodic=True, parity=-1),
     Operator(
         "arccos", lanes.arccos, (lambda a, y: -1 / lanes.sqrt(1 - a * a),), c="acos", sympy="acos"
     ),
@@ -167,12 +192,13 @@ OPERATORS = (
         parity=-1,
         numpy="np.vectorize(math.erf, [float])(a)",
     ),
-    Operator(
+    _product(
         "cube",
         lambda a: a * a * a,
         (lambda a, y: 3 * a * a,),
         "**3",
         POWER,
+        size=2,
         units=(3,),
         c="a * a * a",
         sympy="a**3",
@@ -238,20 +264,35 @@ OTHER_NAMES = {
     **{"ln": "log", "min": "minimum", "max": "maximum"},
 }
 
-# The codes after the table. The first two pass their argument on, and are never printed: they mark
-# the parts that evolve in a fixed outer form, and the numbers in that form.
-PART, FIXED = 38, 39
-# Each of the user's own operators has two codes, for one argument and for two.
-FIRST_OWN, OWN_LOSS, CODE_COUNT = 40, 60, 64
-OWN_COMMONNESS = 2.5  # one that was written is likely to be wanted
-MARKS = dict.fromkeys((PART, FIXED), Operator("", lambda a: a, (lambda *_: 1,), units=(1,)))
+# The codes after the table. The marks belong to templates, and are never printed: JOIN holds two
+# outputs together, PART stands over a tree that evolves, and FIXED over a number of the template.
+JOIN, PART, FIXED = 37, 38, 39
+_PASS = _product("", lambda a: a, (lambda *_: 1,), size=0, units=(1,))
+MARKS = {JOIN: _arithmetic("", lambda a, b: a, (_zero, _zero), size=0), PART: _PASS, FIXED: _PASS}
 BUILT_IN = dict(enumerate(OPERATORS)) | MARKS
+# Each custom operator has two codes, for one argument and for two.
+FIRST_CUSTOM, CUSTOM_LOSS, CODE_COUNT = 40, 60, 64
+CUSTOM_COMMONNESS = 2.5  # one that was written is likely to be wanted
+_CUSTOM = [Operator("", _PASS.value, (_zero,) * n, commonness=CUSTOM_COMMONNESS) for n in (1, 2)]
+# What is known of each code before a run has said what its custom operators are.
+BY_CODE = [
+    BUILT_IN.get(code, _CUSTOM[code % 2 or code == CUSTOM_LOSS]) for code in range(CUSTOM_LOSS + 1)
+]
 
-# Bit i is set if operator i takes two arguments.
-BINARY = sum(1 << code for code, operator in BUILT_IN.items() if operator.arity == 2) + sum(
-    1 << code for code in [*range(FIRST_OWN + 1, OWN_LOSS, 2), OWN_LOSS]
-)
-PARITIES = tuple(BUILT_IN[code].parity if code in BUILT_IN else 0 for code in range(CODE_COUNT))
+
+def codes_where(has_trait: Callable[[Operator], object]) -> int:
+    """A set of operators, for compiled code: bit i stands for code i."""
+    return sum(1 << code for code, operator in enumerate(BY_CODE) if has_trait(operator))
+
+
+BINARY = codes_where(lambda operator: operator.arity == 2)
+FUNCTION = codes_where(lambda operator: not operator.is_arithmetic)
+SCALE_FREE = codes_where(lambda operator: operator.is_scale_free)
+KEEPS_ZERO = codes_where(lambda operator: operator.keeps_zero)
+SPELT_LONG = codes_where(lambda operator: operator.size == 2)
+UNWRITTEN = codes_where(lambda operator: not operator.size)
+EVEN = codes_where(lambda operator: operator.parity > 0)
+ODD = codes_where(lambda operator: operator.parity < 0)
 
 # The operators that the algebra knows.
 ADD, SUB, MUL, DIV, POW, PDIV = (

@@ -12,17 +12,19 @@ import numpy as np
 
 from islands_engine.errors import InputError, unknown
 from islands_engine.formulas.tree.expression import (
-    NO_OWN,
+    NO_CUSTOM,
+    Custom,
     Expression,
-    Own,
     call,
     chained,
     constant,
+    depth,
+    fixed,
     size,
     to_tree,
     variable,
 )
-from islands_engine.formulas.tree.nodes import MAX_NODES
+from islands_engine.formulas.tree.nodes import MAX_DEPTH, MAX_SIZE
 from islands_engine.formulas.tree.operators import (
     ADD,
     CODES,
@@ -46,7 +48,9 @@ _SIGNS = {
     for sign, code in {"+": ADD, "-": SUB, "*": MUL, "/": DIV, "**": POW, "^": POW}.items()
 }
 _RESERVED = {"pi", *keyword.kwlist, "__debug__", *(op.name for op in OPERATORS if not op.symbol)}
-_TOO_LARGE = f"a formula may have at most {MAX_NODES} operators, names and numbers"
+_TOO_LARGE = (
+    f"a formula may have at most {MAX_SIZE:,} operators, names and numbers, in {MAX_DEPTH} levels"
+)
 
 
 def variable_names(headings: Sequence[str]) -> list[str]:
@@ -72,30 +76,30 @@ def _as_name(heading: str) -> str:
     return f"{name}_" if name in _RESERVED else name
 
 
-def parse(text: str, names: Sequence[str], own: Own = NO_OWN) -> np.ndarray:
-    return to_tree(read(text, names, own))
+def parse(text: str, names: Sequence[str], custom: Custom = NO_CUSTOM) -> np.ndarray:
+    return to_tree(read(text, names, custom))
 
 
 def read(
-    text: str, names: Sequence[str], own: Own = NO_OWN, other: Other | None = None
+    text: str, names: Sequence[str], custom: Custom = NO_CUSTOM, other: Other | None = None
 ) -> Expression:
     """`other` is asked about a name or a call that is not known, and is given its arguments."""
     if len(text) > MAX_TEXT:
         raise InputError(_TOO_LARGE)
     try:
-        expression = _Reader(names, own, other).read(text.strip())
+        expression = _Reader(names, custom, other).read(text.strip())
     except (RecursionError, MemoryError):
         raise InputError(_TOO_LARGE) from None
-    if size(expression) > MAX_NODES:
+    if depth(expression) > MAX_DEPTH or size(expression) > MAX_SIZE:
         raise InputError(_TOO_LARGE)
     return expression
 
 
 class _Reader:
-    def __init__(self, names: Sequence[str], own: Own, other: Other | None) -> None:
+    def __init__(self, names: Sequence[str], custom: Custom, other: Other | None) -> None:
         self.names, self.other = names, other
         self.functions = FUNCTIONS | {
-            operator.name: Expression(code, own=operator) for code, operator in own.items()
+            operator.name: Expression(code, custom=operator) for code, operator in custom.items()
         }
         self.heads = self.functions | _SIGNS
 
@@ -118,7 +122,7 @@ class _Reader:
             case ast.Constant(int() | float() as value) if not isinstance(value, bool):
                 return _number(value)
             case ast.UnaryOp(ast.USub(), ast.Constant() as operand):
-                return constant(-self._python(operand).value)
+                return (number := self._python(operand))._replace(value=-number.value)
             case ast.UnaryOp(ast.USub(), operand):
                 return call(NEG, self._python(operand))
             case ast.UnaryOp(ast.UAdd(), operand):
@@ -155,7 +159,11 @@ class _Reader:
         token = remaining.pop()
         if token != "(":
             try:
-                value = float(token) if token not in self.names else None
+                value = (
+                    (int if re.fullmatch(r"[-+]?\d{1,9}", token) else float)(token)
+                    if token not in self.names
+                    else None
+                )
             except ValueError:
                 value = None
             return self._name(token) if value is None else _number(value)
@@ -167,7 +175,7 @@ class _Reader:
         remaining.pop()
         code = self.heads[head].code
         if len(arguments) == 1 and code in (SUB, DIV):
-            return call(NEG, *arguments) if code == SUB else call(DIV, constant(1), *arguments)
+            return call(NEG, *arguments) if code == SUB else call(DIV, fixed(1), *arguments)
         if arguments and code in (ADD, SUB, MUL, DIV):
             return chained(code, arguments)
         return _call(head, self.heads[head], arguments)
@@ -189,6 +197,7 @@ def _call(name: str, head: Expression, arguments: list[Expression]) -> Expressio
 
 
 def _number(value: float) -> Expression:
+    """One that is written with no decimal point is fixed, until a guess or a template says more."""
     if not abs(value) <= np.finfo(float).max.item():
         raise InputError("a number in the formula is not finite")
-    return constant(value)
+    return fixed(value) if isinstance(value, int) else constant(value)

@@ -36,7 +36,7 @@ def infix(expression: Expression, names: Sequence[str], dialect: Dialect = _OURS
 
 def _infix(expression: Expression, names: Sequence[str], dialect: Dialect) -> tuple[str, int]:
     """The text and how tightly it binds."""
-    code, children, value, _ = expression
+    code, children, value = expression[:3]
     if code == VARIABLE:
         return names[int(value)], ATOM
     if code == CONSTANT:

@@ -3,17 +3,17 @@
 import numpy as np
 
 from islands_engine.chance import Stream, below, choose
-from islands_engine.formulas.model.grammar import CROSSOVER, GRAFT, RANDOM, STRAY, SWAP, Grammar
-from islands_engine.formulas.model.template import confine, draw_part
-from islands_engine.formulas.tree.nodes import (
-    MAX_NODES,
-    ROOM,
-    Tree,
-    part_root,
-    size_of,
-    splice,
-    start_of,
+from islands_engine.formulas.model.grammar import (
+    CROSSOVER,
+    GRAFT,
+    RANDOM,
+    STRAY,
+    SWAP,
+    Grammar,
+    fits_limits,
 )
+from islands_engine.formulas.model.template import confine, draw_part
+from islands_engine.formulas.tree.nodes import MAX_DEPTH, Tree, part_root, splice, start_of
 from islands_engine.formulas.variation.mutation import cross, vary
 from islands_engine.formulas.variation.random_trees import fresh_tree
 from islands_engine.jit.intrinsics import scratch
@@ -26,8 +26,8 @@ _WORK_PER_NODE = 3
 @helper
 def _deliver(child: Tree, mother: Tree, children: Programs, index: int, grammar: Grammar) -> int:
     """Stores a child or, if it is too large, its mother. Returns the work."""
-    if 2 * len(child) > grammar.max_size:
-        child = mother if size_of(child) > grammar.max_size or len(child) > MAX_NODES else child
+    if 2 * len(child) > min(grammar.max_size, MAX_DEPTH) or grammar.has_form:
+        child = child if fits_limits(child, grammar) else mother
     children.info[index].length = copy_words(child, 0, len(child), children.code[index], 0)
     return _WORK_PER_NODE * len(child)
 
@@ -36,7 +36,7 @@ def _deliver(child: Tree, mother: Tree, children: Programs, index: int, grammar:
 def _implant(
     tree: Tree, part: int, shoot: Tree, grammar: Grammar, stream: Stream, out: Ints
 ) -> int:
-    """Writes a formula of the outer form with one part replaced, and returns the length."""
+    """Writes a formula of the template with one part replaced, and returns the length."""
     length = splice(tree, part_root(tree, part), shoot, out)
     confine(out[:length], grammar, stream)
     return length
@@ -45,7 +45,7 @@ def _implant(
 @kernel
 def generate(children: Programs, grammar: Grammar, stream: Stream) -> int:
     """Draws each child's variation, and writes a random tree for it. Returns the work."""
-    out, whole = scratch(ROOM, np.int64), scratch(ROOM, np.int64)
+    out, whole = scratch(grammar.room, np.int64), scratch(grammar.room, np.int64)
     first_turn, work = below(stream, 2 * grammar.first_depth), 0
     for index in range(len(children.info)):
         info = children.info[index]
@@ -65,7 +65,7 @@ def breed(
     parents: Programs, matings: Matings, children: Programs, grammar: Grammar, stream: Stream
 ) -> int:
     """Draws each child's variation and applies it. A guided one starts as a copy."""
-    out, whole = scratch(ROOM, np.int64), scratch(ROOM, np.int64)
+    out, whole = scratch(grammar.room, np.int64), scratch(grammar.room, np.int64)
     work, part, point, donor, twin = 0, 0, 0, 0, False
     for index in range(len(children.info)):
         info, mating = children.info[index], matings[index]
@@ -77,6 +77,7 @@ def breed(
             mating.mother = mating.anyone
         mother = parent = parents.code[mating.mother][: parents.info[mating.mother].length]
         father = parents.code[mating.father][: parents.info[mating.father].length]
+        info.niche = parents.info[mating.mother].niche  # until it has been scored
         if grammar.parts:
             part = part if twin else draw_part(grammar, stream)
             hers, his = part_root(mother, part), part_root(father, part)

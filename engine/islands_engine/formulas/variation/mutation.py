@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from islands_engine.chance import Stream, below, normal, uniform
+from islands_engine.chance import Stream, below, happens, normal, uniform
 from islands_engine.formulas.model.grammar import (
     CROSSOVER,
     GROW,
@@ -17,14 +17,13 @@ from islands_engine.formulas.model.grammar import (
     Grammar,
 )
 from islands_engine.formulas.tree.nodes import (
-    ROOM,
     Tree,
     arity_of,
     first_child,
     is_constant,
     push,
-    push_constant,
     push_node,
+    push_parameter,
     span_of,
     splice,
     start_of,
@@ -38,6 +37,8 @@ from islands_engine.jit.kernels import Ints, helper
 from islands_engine.programs import copy_words
 
 _OPERATOR_POINT_ODDS = 0.9
+_SIGN_CHANGE = 1 / 8  # of a constant that is mutated
+_HOIST_A_CHILD = 0.5  # rather than any descendant
 _TRIES = 32
 
 
@@ -53,7 +54,7 @@ def _draw_point(tree: Tree, operator_odds: float, stream: Stream) -> int:
 @helper
 def _prune(tree: Tree, levels: int, grammar: Grammar, stream: Stream, out: Ints) -> int:
     """Puts a random leaf for each operator at the depth `levels`."""
-    depths = scratch(ROOM, np.int64)
+    depths = scratch(len(tree), np.int64)
     depths[len(tree) - 1] = 1
     for index in range(len(tree) - 1, 0, -1):
         # A leaf writes where its parent already has, or to no purpose: that saves a branch.
@@ -73,7 +74,7 @@ def cross(
     mother: Tree, point: int, father: Tree, donor: int, grammar: Grammar, stream: Stream, out: Ints
 ) -> int:
     """Puts a subtree of the father in place of one of the mother, pruned to the depth limit."""
-    shoot, pruned = father[start_of(father, donor) : donor + 1], scratch(ROOM, np.int64)
+    shoot, pruned = father[start_of(father, donor) : donor + 1], scratch(len(father), np.int64)
     if grammar.prune_depth:
         levels, ancestor = grammar.prune_depth, len(mother) - 1
         while ancestor != point:
@@ -85,7 +86,7 @@ def cross(
 
 @helper
 def _mutate_subtree(tree: Tree, grammar: Grammar, stream: Stream, out: Ints) -> int:
-    shoot = scratch(ROOM, np.int64)
+    shoot = scratch(grammar.max_nodes, np.int64)
     growth = TAPER if grammar.growth == TAPER else GROW
     root = random_tree(grammar, growth, grammar.first_depth, stream, shoot) - 1
     return cross(tree, below(stream, len(tree)), shoot, root, grammar, stream, out)
@@ -110,9 +111,11 @@ def _mutate_constant(out: Tree, stream: Stream) -> None:
     for _ in range(_TRIES):
         point = below(stream, len(out))
         if is_constant(out[point]):
-            factor = math.exp(normal(stream) * uniform(stream)) * (1 if below(stream, 8) else -1)
+            factor = math.exp(normal(stream) * uniform(stream)) * (
+                -1 if happens(stream, _SIGN_CHANGE) else 1
+            )
             value = (value_at(out, point) or 1.0) * factor
-            push_constant(out, point, value if abs(value) < math.inf else 1.0)
+            push_parameter(out, point, value if abs(value) < math.inf else 1.0)
             return
 
 
@@ -123,7 +126,7 @@ def _hoist(tree: Tree, grammar: Grammar, stream: Stream, out: Ints) -> int:
     if not below_point:
         return cross(tree, point, tree, point, grammar, stream, out)
     near = first_child(tree, point) if below(stream, 2) else point - 1
-    heir = near if below(stream, 2) else point - 1 - below(stream, below_point)
+    heir = near if happens(stream, _HOIST_A_CHILD) else point - 1 - below(stream, below_point)
     return cross(tree, point, tree, heir, grammar, stream, out)
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from islands_engine.chance import Stream, below, uniform
 from islands_engine.formulas.model.grammar import FULL, GROW, RAMPED, TAPER, Grammar
-from islands_engine.formulas.tree.nodes import MAX_NODES, push, variable
-from islands_engine.formulas.tree.operators import BINARY, CUBE, SQUARE
+from islands_engine.formulas.tree.nodes import MAX_DEPTH, VARIABLE, is_among, leaf, push
+from islands_engine.formulas.tree.operators import BINARY, SPELT_LONG
 from islands_engine.jit.intrinsics import as_word, scratch
 from islands_engine.jit.kernels import Ints, helper
 
@@ -20,7 +20,7 @@ def random_leaf(grammar: Grammar, stream: Stream) -> int:
         stream, grammar.columns + (listed or grammar.columns) * (grammar.max_constants > 0)
     )
     if choice < grammar.columns:
-        return variable(choice)
+        return leaf(VARIABLE, choice)
     if listed:
         return as_word(grammar.constants[choice - grammar.columns])
     return as_word(grammar.constant_range * (2 * uniform(stream) - 1))
@@ -39,13 +39,13 @@ def _operator_odds(grammar: Grammar, growth: int, depth: int) -> float:
 @helper
 def random_tree(grammar: Grammar, growth: int, max_depth: int, stream: Stream, out: Ints) -> int:
     """Writes a tree within the size limit, and returns its length. The root has depth 1."""
-    codes = scratch(MAX_NODES, np.int64)  # the `depth` operators above the next node
-    missing = scratch(MAX_NODES, np.int64)  # how many arguments each still lacks
+    codes = scratch(MAX_DEPTH, np.int64)  # the `depth` operators above the next node
+    missing = scratch(MAX_DEPTH, np.int64)  # how many arguments each still lacks
     depth, end, size = 0, 0, 1
     while True:
         code = grammar.operators[below(stream, grammar.operator_count)]
         arity = 1 + (BINARY >> code & 1)
-        grown = size + arity + (code in (SQUARE, CUBE))
+        grown = size + arity + is_among(code, SPELT_LONG)
         fits = depth + 1 < max_depth and grown <= grammar.max_size
         if fits and uniform(stream) < _operator_odds(grammar, growth, depth):
             codes[depth], missing[depth] = code, arity

@@ -1,24 +1,26 @@
-"""Variations that bring in a constant to tune. With no table to guide them, terms are random."""
+"""Unguided mutation: with no table to guide it, it brings in a random term to be tuned."""
 
 import numpy as np
 
-from islands_engine.chance import Stream, below, choose, uniform
+from islands_engine.chance import Stream, below, choose, happens, uniform
 from islands_engine.formulas.model.grammar import GRAFT, LOOSEN, SUM, Grammar, allows, is_legal
-from islands_engine.formulas.model.parameters import add_coefficients, push_factor
+from islands_engine.formulas.model.parameters import add_coefficients
 from islands_engine.formulas.model.template import confine, draw_part
 from islands_engine.formulas.tree.nodes import (
-    MAX_NODES,
-    ROOM,
+    VARIABLE,
     Tree,
+    is_among,
+    leaf,
     part_root,
     push,
-    push_constant,
+    push_factor,
+    push_fixed,
+    push_parameter,
     push_subtree,
     span_of,
     splice,
-    variable,
 )
-from islands_engine.formulas.tree.operators import ADD, BINARY, MUL, POW, SQRT, SUB
+from islands_engine.formulas.tree.operators import ADD, BINARY, FUNCTION, MUL, POW, SUB
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import Ints, helper, kernel
 from islands_engine.programs import Programs, copy_words
@@ -26,13 +28,15 @@ from islands_engine.programs import Programs, copy_words
 _MOST_TERMS = 4  # of a fresh sum
 _ONE_MORE_OPERATOR = 0.55  # the odds of it, in a term
 _MOST_OPERATORS = 4
-_AT_THE_ROOT, _AS_A_FACTOR = 0.6, 0.2  # the odds of a graft's being so
+_COEFFICIENT_INSIDE = 0.5  # of a function
+_OF_ANOTHER_INPUT = 0.5  # that a function is a new factor, and not applied to the term so far
+_AT_THE_ROOT, _AS_A_FACTOR, _AS_A_NUMBER = 0.6, 0.2, 1 / 8  # the odds of a graft's being so
 
 
 @helper
 def _push_function(out: Ints, end: int, code: int, stream: Stream) -> int:
-    """Applies a function to the last subtree, half the time with a coefficient inside."""
-    if code > SQRT and below(stream, 2):
+    """Applies a function to the last subtree, maybe with a coefficient inside."""
+    if is_among(code, FUNCTION) and happens(stream, _COEFFICIENT_INSIDE):
         end = push_factor(out, end, 2 * uniform(stream) - 1)
     return push(out, end, code)
 
@@ -40,19 +44,19 @@ def _push_function(out: Ints, end: int, code: int, stream: Stream) -> int:
 @helper
 def _push_term(out: Ints, end: int, grammar: Grammar, stream: Stream) -> int:
     """A random coefficient times a few variables, joined by the commoner operators."""
-    out[end] = variable(below(stream, grammar.columns))
+    out[end] = leaf(VARIABLE, below(stream, grammar.columns))
     end += 1
     for _ in range(_MOST_OPERATORS):
         if uniform(stream) > _ONE_MORE_OPERATOR:
             break
         code = choose(stream, grammar.commonness)
         if code == POW:
-            end = push_constant(out, end, 4 * uniform(stream) - 1)
+            end = push_parameter(out, end, 4 * uniform(stream) - 1)
         elif BINARY >> code & 1:
-            out[end] = variable(below(stream, grammar.columns))
+            out[end] = leaf(VARIABLE, below(stream, grammar.columns))
             end += 1
-        elif below(stream, 2):
-            out[end] = variable(below(stream, grammar.columns))
+        elif happens(stream, _OF_ANOTHER_INPUT):
+            out[end] = leaf(VARIABLE, below(stream, grammar.columns))
             end, code = _push_function(out, end + 1, code, stream), MUL
         else:
             end = _push_function(out, end, code, stream)
@@ -69,7 +73,7 @@ def _join(out: Ints, end: int, grammar: Grammar) -> int:
 
 @helper
 def _fresh_sum(tree: Tree, root: int, grammar: Grammar, stream: Stream, out: Ints) -> int:
-    shoot = scratch(ROOM, np.int64)
+    shoot = scratch(grammar.room, np.int64)
     end = _push_term(shoot, 0, grammar, stream)
     for _ in range(below(stream, _MOST_TERMS)):
         end = _join(shoot, _push_term(shoot, end, grammar, stream), grammar)
@@ -79,23 +83,23 @@ def _fresh_sum(tree: Tree, root: int, grammar: Grammar, stream: Stream, out: Int
 @helper
 def _graft(tree: Tree, root: int, grammar: Grammar, stream: Stream, out: Ints) -> int:
     """Adds a term to a subtree, or multiplies it by one plus a term."""
-    shoot = scratch(ROOM, np.int64)
+    shoot = scratch(grammar.room, np.int64)
     point = root if uniform(stream) < _AT_THE_ROOT else root - below(stream, span_of(tree[root]))
     end, is_factor = push_subtree(shoot, 0, tree, point), uniform(stream) < _AS_A_FACTOR
     if is_factor:
-        end = push_constant(shoot, end, 1.0)
-    if is_factor or below(stream, 8):
+        end = push_fixed(shoot, end, 1.0)
+    if is_factor or not happens(stream, _AS_A_NUMBER):
         end = _push_term(shoot, end, grammar, stream)
     else:
-        end = push_constant(shoot, end, uniform(stream) - 0.5)
+        end = push_parameter(shoot, end, uniform(stream) - 0.5)
     end = _join(shoot, end, grammar)
     return splice(tree, point, shoot[: push(shoot, end, MUL) if is_factor else end], out)
 
 
 @kernel
-def sprout(children: Programs, grammar: Grammar, stream: Stream) -> None:
+def mutate_unguided(children: Programs, grammar: Grammar, stream: Stream) -> None:
     """Applies the variations that `generate` and `breed` leave undone."""
-    out = scratch(ROOM, np.int64)
+    out = scratch(grammar.room, np.int64)
     for index in range(len(children.info)):
         info = children.info[index]
         tree = children.code[index][: info.length]
@@ -108,7 +112,7 @@ def sprout(children: Programs, grammar: Grammar, stream: Stream) -> None:
             length = add_coefficients(tree, True, False, out)
         else:
             continue
-        if length <= MAX_NODES and is_legal(out[:length], grammar):
+        if is_legal(out[:length], grammar):
             confine(out[:length], grammar, stream)
             info.length = copy_words(out, 0, length, children.code[index], 0)
 
@@ -117,4 +121,4 @@ def sprout(children: Programs, grammar: Grammar, stream: Stream) -> None:
 def with_coefficients(tree: Tree, grammar: Grammar, out: Ints) -> int:
     """Writes the formula with a coefficient for each term, and returns its length; 0 if barred."""
     length = add_coefficients(tree, False, False, out)
-    return length if length <= MAX_NODES and is_legal(out[:length], grammar) else 0
+    return length if is_legal(out[:length], grammar) else 0

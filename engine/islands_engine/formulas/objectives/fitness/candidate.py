@@ -12,18 +12,20 @@ from numba.extending import NativeValue, lower_builtin, models, register_model, 
 from islands_engine.formulas.evaluation.cases import lay_out
 from islands_engine.formulas.evaluation.scalar import as_block, emit_call, value_at_packed
 from islands_engine.formulas.evaluation.values import values_on
-from islands_engine.formulas.model.model import Space
+from islands_engine.formulas.model.model import Model
+from islands_engine.formulas.tree.expression import from_tree, to_tree, unmarked
 from islands_engine.jit.internals import signature
 
 
 class Candidate:
     """Takes a number or an array for each variable. Outside its domain it gives NaN."""
 
-    def __init__(self, tree: np.ndarray, space: Space) -> None:
-        self._tree, self._space, self._names = tree, space, space.names
-        self._block = as_block(tree, space.setup.own_apply)
+    def __init__(self, tree: np.ndarray, model: Model) -> None:
+        self._tree, self._model, self._names = tree, model, model.names
+        written_out = to_tree(unmarked(from_tree(tree))) if model.settings.form else tree
+        self._block = as_block(written_out, model.switches.apply)
         self._address = self._block.__array_interface__["data"][0]
-        self._pack, self._value, self._numba_type_ = _for_arity(len(space.names))
+        self._pack, self._value, self._numba_type_ = _for_arity(len(model.names))
 
     def __call__(self, *arguments: Any) -> Any:
         try:
@@ -34,7 +36,7 @@ class Candidate:
         return self._on_arrays(arguments)
 
     def __repr__(self) -> str:
-        return self._space.text(self._tree)
+        return self._model.text(self._tree)
 
     def _on_arrays(self, arguments: tuple[Any, ...]) -> Any:
         if len(arguments) != len(self._names):
@@ -48,7 +50,7 @@ class Candidate:
         if not arrays[0].size:
             return np.empty(shape)
         columns = [array.ravel() for array in arrays]
-        values = values_on(self._tree, lay_out(columns, columns[0]), self._space.setup)
+        values = values_on(self._tree, lay_out(columns, columns[0]), self._model.switches)
         return values[: len(columns[0])].reshape(shape)
 
 

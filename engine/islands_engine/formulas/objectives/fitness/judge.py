@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from islands_engine.errors import InputError
-from islands_engine.formulas.model.model import Space
+from islands_engine.formulas.model.model import Model
 from islands_engine.formulas.objectives.fitness.candidate import Candidate
 from islands_engine.metered import AbandonedError, Verdict
 
@@ -26,8 +26,8 @@ _FRESH = (8, 256)  # the fewest and the most calls for each loss of the answer
 
 
 class Judge:
-    def __init__(self, fitness: Callable[[Candidate], Any], space: Space) -> None:
-        self.fitness, self.space = fitness, space
+    def __init__(self, fitness: Callable[[Candidate], Any], model: Model) -> None:
+        self.fitness, self.model = fitness, model
         self.call: Callable[[np.ndarray], Verdict] = self.call_here
         self.is_noisy = False
         self.passed: np.ndarray | None = None  # a formula that the function has given a loss
@@ -49,7 +49,7 @@ class Judge:
 
         def check(tree: np.ndarray) -> float:
             again = self._ask(tree)
-            enough = self.space.settings.solved_below
+            enough = self.model.settings.solved_below
             if again < math.inf and not math.isclose(again, loss, rel_tol=_ALIKE, abs_tol=enough):
                 self.is_noisy = True
             if not self.is_noisy:
@@ -74,7 +74,7 @@ class Judge:
     def call_here(self, tree: np.ndarray) -> Verdict:
         try:
             with np.errstate(all="ignore"):  # most candidates overflow somewhere
-                value = self.fitness(Candidate(tree, self.space))
+                value = self.fitness(Candidate(tree, self.model))
         except (Exception, SystemExit) as error:
             return f"it raised:\n{_users_traceback(error)}"
         with contextlib.suppress(Exception):
@@ -89,7 +89,7 @@ class Judge:
         key = tree.tobytes()
         with self._locks[hash(key) % _LOCKS]:
             if (loss := known.get(key)) is None:
-                if self.space.inspect(tree)[0]:
+                if self.model.inspect(tree)[0]:
                     return math.inf
                 if len(known) >= _MOST_REMEMBERED:
                     known.clear()
@@ -102,7 +102,7 @@ class Judge:
             return math.inf
         if verdict < 0:
             raise InputError(
-                f"your fitness returned {verdict:g} for {self.space.text(tree)}, but a loss is 0"
+                f"your fitness returned {verdict:g} for {self.model.text(tree)}, but a loss is 0"
                 " or more; for a reward, return how far it falls short of the most there can be"
             )
         self.passed, self._failures = tree.copy(), 0
@@ -118,7 +118,7 @@ class Judge:
                 return
         raise InputError(
             f"your fitness failed on its last {failures + _CHANCES} calls, even for"
-            f" {self.space.text(tree)}, which it had passed before. Now {verdict}"
+            f" {self.model.text(tree)}, which it had passed before. Now {verdict}"
         )
 
 

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from islands_engine.formulas.selection.recommendation import Merit
 from islands_engine.formulas.tree.nodes import Tree, shape_key, size_of
 from islands_engine.jit.kernels import kernel
 
@@ -32,10 +33,11 @@ def loss_to_score(score: float, size: int) -> float:
     return math.exp(min(math.log(_TINY) - math.log(score) / _POWER - _PER_NODE * size, 700))
 
 
-def recommend(front: list[dict[str, Any]], enough: float) -> dict[str, Any]:
-    """The smallest that solves it; failing that, the last whose nodes pay for themselves."""
-    if solving := [row for row in front if row["loss"] <= enough]:
-        return solving[0]
-    gained = math.log(front[0]["loss"]) - math.log(front[-1]["loss"])
-    price = min(_SHARE_PER_NODE * gained, _MOST_PER_NODE)
-    return min(front, key=lambda row: math.log(row["loss"]) + price * row["size"])
+def merits(front: list[dict[str, Any]], enough: float) -> list[Merit]:
+    """With no rows to count, what a node must gain follows from what the whole front gains."""
+    logs = [math.log(max(row["loss"], _TINY)) for row in front]
+    price = min(_SHARE_PER_NODE * (logs[0] - logs[-1]), _MOST_PER_NODE)
+    return [
+        Merit(row["loss"] <= enough, row["size"], log + price * row["size"])
+        for row, log in zip(front, logs, strict=True)
+    ]

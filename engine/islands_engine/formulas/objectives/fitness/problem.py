@@ -10,18 +10,20 @@ from islands_engine.chance import spawn
 from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.cases import lay_out
 from islands_engine.formulas.model.grammar import GRAFT, GUESS, LOOSEN, SUM
-from islands_engine.formulas.model.model import Space
+from islands_engine.formulas.model.model import Model
 from islands_engine.formulas.objectives.fitness.judge import Judge
 from islands_engine.formulas.objectives.fitness.merit import (
     loss_to_score,
-    recommend,
+    merits,
     score_of,
     size_and_niche,
 )
-from islands_engine.formulas.objectives.fitness.settings import Settings
 from islands_engine.formulas.objectives.fitness.trial import Trial, tunable
+from islands_engine.formulas.selection.recommendation import recommend
+from islands_engine.formulas.settings import Settings
+from islands_engine.formulas.tree.nodes import MAX_SIZE
 from islands_engine.formulas.variation.breeding import breed, generate
-from islands_engine.formulas.variation.unguided import sprout
+from islands_engine.formulas.variation.unguided import mutate_unguided
 from islands_engine.problem import FITNESS, Answer, Code, level_of
 from islands_engine.programs import (
     FAILED,
@@ -40,38 +42,38 @@ _MOST_DRAWN = 4096  # in search of some that obey the constraints
 _POINTS = 64  # across each range
 _ALWAYS_TUNED = (SUM, GRAFT, LOOSEN, GUESS)  # their new constants are mere starting values
 _WORTH_TUNING = 4  # others are if their loss is within this factor of the record, or their parent's
-_ROOM = (20, 28, 48, 255)  # the size limits of eras, by how many times 2 divides their number
+_ROOM = (20, 28, 48, MAX_SIZE)  # the size limits of eras, by how many times 2 divides their number
 _SIGNIFICANT = 3  # standard errors
 _NEAR = 1.5  # tuning goes on while it may come within this factor of the record
 
 
 class FitnessProblem:
-    variations = Space.variations
+    variations = Model.variations
     least_useful, is_metered = 0.0, True
 
-    def __init__(self, data: dict[str, Any], space: Space, fitness: Callable[..., Any]) -> None:
-        self.space, self.settings, self.judge = space, space.settings, Judge(fitness, space)
-        self.width, self.max_size, self.summary = space.width, space.max_size, space.summary
-        self.check, self.parse, self.text = space.check, space.parse, space.text
-        self.good_enough = self.settings.solved_below
-        space.learn(_across(data.get("ranges", {}), space))
-        guesses = [space.parse(str(text)) for text in data.get("guesses", ())]
+    def __init__(self, data: dict[str, Any], model: Model, fitness: Callable[..., Any]) -> None:
+        self.model, self.settings, self.judge = model, model.settings, Judge(fitness, model)
+        self.width, self.max_size, self.summary = model.width, model.max_size, model.summary
+        self.check, self.parse, self.text = model.check, model.parse, model.text
+        self.good_enough, self.migrate = self.settings.solved_below, model.migrate
+        model.learn(_across(data.get("ranges", {}), model))
+        guesses = [model.parse(str(text)) for text in data.get("guesses", ())]
         # Large formulas can approximate anything and would crowd out a small law, so most eras
         # breed only small ones.
-        start = max([space.grammar["blank_length"] - 1, *map(len, guesses)])
-        self._grammars = [space.grammar.copy() for _ in _ROOM]
+        start = max([model.grammar["blank_length"] - 1, *map(len, guesses)])
+        self._grammars = [model.grammar.copy() for _ in _ROOM]
         for grammar, room in zip(self._grammars, _ROOM, strict=True):
             grammar["max_size"] = min(self.max_size, start + room)
         self.opening = self._opening(guesses)
 
-        target = "f" if "f" not in space.names else "candidate"
-        self.facts = {"target": target, "variables": space.variables, "loss": FITNESS} | space.facts
+        target = "f" if "f" not in model.names else "candidate"
+        self.facts = {"target": target, "variables": model.variables, "loss": FITNESS} | model.facts
         if operators := {name: mark for name, mark in data["code"].items() if name != FITNESS}:
             self.facts["code"] = operators  # all that it takes to evaluate the answer
 
     def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:
         generate(children, grammar := self._grammar_of(era), stream)
-        sprout(children, grammar, stream)
+        mutate_unguided(children, grammar, stream)
         return 0
 
     def breed(
@@ -82,7 +84,7 @@ class FitnessProblem:
             if mother != NOBODY and not parents.info["flags"][mother] & FAILED:
                 self.judge.passed = words(parents, mother).copy()
         breed(parents, matings, children, grammar := self._grammar_of(era), stream)
-        sprout(children, grammar, stream)
+        mutate_unguided(children, grammar, stream)
         return 0
 
     def _grammar_of(self, era: int) -> Any:
@@ -95,8 +97,8 @@ class FitnessProblem:
         for _ in range(_MOST_DRAWN // _OPENING):
             self.generate(fresh, stream, 0)
             fresh.info["mother"] = fresh.info["father"] = fresh.info["parent_score"] = NOBODY
-            trees = [tunable(words(fresh, i), self.space).tree for i in range(_OPENING)]
-            found.append(part(fresh, np.array([not self.space.inspect(t)[0] for t in trees])))
+            trees = [tunable(words(fresh, i), self.model).tree for i in range(_OPENING)]
+            found.append(part(fresh, np.array([not self.model.inspect(t)[0] for t in trees])))
             if sum(len(batch.info) for batch in found) > _OPENING / 2:
                 break
         if not len((opening := join(found)).info):
@@ -104,7 +106,7 @@ class FitnessProblem:
         return opening
 
     def failure(self) -> InputError:
-        first = tunable(words(self.opening, 0), self.space).tree
+        first = tunable(words(self.opening, 0), self.model).tree
         return InputError(
             f"your fitness failed on each of the first {len(self.opening.info)} candidates."
             f" For {self.text(first)} {self.judge.call(first)}"
@@ -116,7 +118,7 @@ class FitnessProblem:
     def score_within(self, programs: Programs, high: np.ndarray, allowance: int) -> int:
         calls = 0
         for index, info in enumerate(programs.info):
-            trial = Trial(words(programs, index), self.space, self.judge.loss, self.good_enough)
+            trial = Trial(words(programs, index), self.model, self.judge.loss, self.good_enough)
             if trial.loss < math.inf:
                 with np.errstate(all="ignore"):
                     self._improve(trial, info, high, allowance)
@@ -145,7 +147,7 @@ class FitnessProblem:
     def confirm(self, programs: Programs) -> int:
         """The function has had its say, but a resumed run may have other constraints."""
         for index in range(len(programs.info)):
-            if self.space.inspect(words(programs, index))[0]:
+            if self.model.inspect(words(programs, index))[0]:
                 programs.info["loss"][index] = math.inf
         return 0
 
@@ -177,20 +179,20 @@ class FitnessProblem:
         for index in np.argsort(hall.info["size"], kind="stable"):
             loss = float(hall.info["loss"][index])
             if loss < (front[-1]["loss"] if front else math.inf):
-                row = self.space.describe(words(hall, index))
+                row = self.model.describe(words(hall, index))
                 front.append({"program": row["program"], "loss": loss} | row)
-        return Answer(front, recommend(front, self.good_enough) if front else None)
+        return Answer(front, front[recommend(merits(front, self.good_enough))] if front else None)
 
 
-def _across(ranges: dict[str, list[float]], space: Space) -> np.ndarray:
+def _across(ranges: dict[str, list[float]], model: Model) -> np.ndarray:
     """Points across the variables' ranges. One that has no range may be of either sign."""
-    if space.ways and (missing := [name for name in space.names if name not in ranges]):
+    if model.ways and (missing := [name for name in model.names if name not in ranges]):
         raise InputError(f"rising and falling need a range, as --range {missing[0]}=LOW:HIGH")
-    low, high = np.transpose([ranges.get(name, [-1, 1]) for name in space.names])
+    low, high = np.transpose([ranges.get(name, [-1, 1]) for name in model.names])
     points = np.linspace(low, high, _POINTS, axis=1)
     return lay_out(points, points[0])
 
 
-def build(data: dict[str, Any], settings: Settings, code: Code) -> FitnessProblem | Space:
-    space = Space(data, settings, code)
-    return FitnessProblem(data, space, code[FITNESS]) if FITNESS in code else space
+def build(data: dict[str, Any], settings: Settings, code: Code) -> FitnessProblem | Model:
+    model = Model(data, settings, code)
+    return FitnessProblem(data, model, code[FITNESS]) if FITNESS in code else model

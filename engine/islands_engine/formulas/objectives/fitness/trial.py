@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from islands_engine.formulas.evaluation.tape import MAX_FREE
-from islands_engine.formulas.model.model import Space
+from islands_engine.formulas.model.model import Model
+from islands_engine.formulas.model.parameters import fix_round_numbers, parameter_places
 from islands_engine.formulas.model.template import within_parts
 from islands_engine.formulas.optimize.derivative_free import Tuner, calls_per_round
-from islands_engine.formulas.optimize.single import free_places, simplified
 from islands_engine.formulas.selection.spelling import spell
+from islands_engine.formulas.simplify.algebra import simplified, simplified_finally
 from islands_engine.formulas.tree.expression import from_tree, to_tree
-from islands_engine.formulas.tree.nodes import MAX_NODES, ROOM
 from islands_engine.formulas.variation.unguided import with_coefficients
 
 _MOST_ROUNDS = 12
@@ -31,11 +30,11 @@ class Trial:
     """`tree` and `loss` are the best so far. A loss counts as a call even if it was known."""
 
     def __init__(
-        self, tree: np.ndarray, space: Space, loss_of: Callable[[np.ndarray], float], enough: float
+        self, tree: np.ndarray, model: Model, loss_of: Callable[[np.ndarray], float], enough: float
     ) -> None:
-        self.space, self._loss_of, self.enough = space, loss_of, enough
+        self.model, self._loss_of, self.enough = model, loss_of, enough
         self.calls = 0
-        self.tree, self.free = tunable(tree, space)
+        self.tree, self.free = tunable(tree, model)
         self.loss = self._call(self.tree)
 
     def tune(self, allowance: int, bar: float, loosely: bool) -> None:
@@ -73,22 +72,23 @@ class Trial:
         return self._loss_of(tree)
 
     def _loosened(self) -> Tunable:
-        out = np.empty(ROOM, np.int64)
-        if length := with_coefficients(self.tree, self.space.grammar, out):
-            loose = tunable(out[:length], self.space)
-            if not self.space.inspect(loose.tree)[0]:
+        out = np.empty(self.model.grammar["room"], np.int64)
+        if length := with_coefficients(self.tree, self.model.grammar, out):
+            loose = tunable(out[:length], self.model)
+            if not self.model.inspect(loose.tree)[0]:
                 return loose
         return Tunable(self.tree, self.free)
 
     def _spelt(self, tree: np.ndarray) -> np.ndarray:
-        simple = tunable(tree, self.space).tree
+        simple = simplified_finally(tree, self.model.grammar, self.model.tape())
         spelt = to_tree(within_parts(from_tree(simple), lambda part: spell(part, {})))
-        return simple if len(spelt) > MAX_NODES or self.space.inspect(spelt)[0] else spelt
+        fix_round_numbers(spelt)
+        return simple if self.model.inspect(spelt)[0] else spelt
 
 
-def tunable(tree: np.ndarray, space: Space) -> Tunable:
-    simple = simplified(tree, space.grammar, space.setup)
-    return Tunable(simple, free_places(simple)[:MAX_FREE])
+def tunable(tree: np.ndarray, model: Model) -> Tunable:
+    simple = simplified(tree, model.grammar, model.tape())
+    return Tunable(simple, parameter_places(simple))
 
 
 def _with_values(tree: np.ndarray, places: np.ndarray, values: Any) -> np.ndarray:

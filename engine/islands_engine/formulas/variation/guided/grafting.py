@@ -1,19 +1,22 @@
-"""Guided mutation: tries every term of the palette at a few places, and takes the best."""
+"""Guided mutation: tries every term of a library at a few places, and takes the best."""
 
 import math
 
 import numpy as np
 
-from islands_engine.chance import Stream, below
-from islands_engine.formulas.evaluation.tape import MAX_FREE, Desk
+from islands_engine.chance import Stream, below, happens
+from islands_engine.formulas.evaluation.tape import BLOCK, Tape
 from islands_engine.formulas.model.grammar import Grammar, allows
-from islands_engine.formulas.model.parameters import SLACK, is_free, push_factor
+from islands_engine.formulas.model.parameters import is_free
+from islands_engine.formulas.objectives.residuals import Objective
 from islands_engine.formulas.optimize.qr import remove_component
 from islands_engine.formulas.tree.nodes import (
-    ROOM,
+    MAX_PARAMETERS,
     Tree,
     push,
-    push_constant,
+    push_factor,
+    push_fixed,
+    push_parameter,
     push_subtree,
     span_of,
     splice,
@@ -21,17 +24,28 @@ from islands_engine.formulas.tree.nodes import (
 )
 from islands_engine.formulas.tree.operators import ADD, DIV, EXP, MUL, POW
 from islands_engine.formulas.variation.guided.matching_pursuit import (
-    NO_TERM,
-    Question,
-    ask,
+    Pursuit,
+    aim_at,
+    begin,
     climb,
     extend,
     scan,
 )
-from islands_engine.formulas.variation.guided.sensitivity import draw_place, study, visit
-from islands_engine.formulas.variation.guided.term_library import push_term
+from islands_engine.formulas.variation.guided.sensitivity import (
+    Scope,
+    Sensitivity,
+    draw_place,
+    study,
+)
+from islands_engine.formulas.variation.guided.term_library import (
+    NO_TERM,
+    TERM_ROOM,
+    Library,
+    push_term,
+)
+from islands_engine.formulas.variation.guided.workspace import Workspace
 from islands_engine.jit.intrinsics import scratch
-from islands_engine.jit.kernels import FrozenTable, Ints, helper
+from islands_engine.jit.kernels import Floats, Ints, helper
 from islands_engine.jit.lanes import add_multiple, assign, count_negative, dot, multiply
 
 # What becomes of the node n, given the term t. The first three keep it, and start at c = 0.
@@ -42,76 +56,84 @@ INSTEAD = 3  # c·t
 TIMES = 4  # c·n·t
 
 _PLACES = 5
+_WITH_OFFSET = 0.5  # the odds of the node's gaining one
+_AS_EXPONENTIAL, _AS_DIVISOR = 0.2, 0.5  # the odds of SCALE's last form, and else of its second
 
 
 @helper
-def _ask_at(
-    tree: Tree, place: int, mode: int, offset: bool, rows: int, desk: Desk
-) -> tuple[Question, bool, bool]:
-    """What is left to explain at a place, with all constants free to adjust.
+def _aim(
+    tree: Tree,
+    place: int,
+    mode: int,
+    offset: bool,
+    at: Sensitivity,
+    goal: Floats,
+    pursuit: Pursuit,
+    tape: Tape,
+) -> tuple[bool, bool]:
+    """Finds what is left to explain at a place, with all parameters free to adjust.
 
-    Also says whether an offset and a factor there would be of any use.
+    Says whether an offset and a factor there would be of any use.
     """
-    replacing = mode >= INSTEAD
-    add_multiple(desk.goal, rows, desk.misfit, 1.0 * replacing, desk.effect)
-    assign(desk.residual, rows, desk.effect)
-    basis, effect = 0, dot(rows, desk.effect, desk.effect)
+    rows, replacing = pursuit.rows, mode >= INSTEAD
+    unmatched, trial = scratch(BLOCK, np.float64), scratch(BLOCK, np.float64)  # of the effect
+    add_multiple(goal, rows, at.misfit, 1.0 * replacing, at.effect)
+    assign(unmatched, rows, at.effect)
+    effect = dot(rows, at.effect, at.effect)
     for index in range(len(tree)):
         replaced = replacing and start_of(tree, place) <= index <= place
-        if is_free(tree, index) and not replaced and basis < MAX_FREE:
-            before, basis = basis, extend(basis, desk.slopes[index], rows, desk)
-            if replacing and basis > before:
-                # A constant that can scale the node would seem to make up for its loss.
-                assign(desk.trial, rows, desk.residual)
-                remove_component(desk.trial, desk.columns[before], 1.0, rows)
-                if dot(rows, desk.trial, desk.trial) > 1e-9 * effect:
-                    assign(desk.residual, rows, desk.trial)
+        if is_free(tree, index) and not replaced and pursuit.size < MAX_PARAMETERS:
+            if extend(tape.slopes[index], pursuit) and replacing:
+                # A parameter that can scale the node would seem to make up for its loss.
+                assign(trial, rows, unmatched)
+                remove_component(trial, pursuit.basis[pursuit.size - 1], 1.0, rows)
+                if dot(rows, trial, trial) > 1e-9 * effect:
+                    assign(unmatched, rows, trial)
                 else:
-                    basis = before
-    plain = basis
-    shifted = extend(basis, desk.slope, rows, desk) if offset else basis
-    basis = shifted if replacing else extend(shifted, desk.effect, rows, desk)
-    return ask(desk.goal, basis, rows, desk), shifted > plain, basis > shifted
+                    pursuit.size -= 1
+    shifts = offset and extend(at.slope, pursuit)
+    scales = not replacing and extend(at.effect, pursuit)
+    aim_at(goal, pursuit)
+    return shifts, scales
 
 
 @helper
-def _bar_terms(mode: int, span: int, rows: int, desk: Desk) -> None:
+def _bar_terms(mode: int, span: int, node: Floats, rows: int, library: Library) -> None:
     """A base cannot be negative, and a node is not replaced by itself."""
-    energy = dot(rows, desk.node, desk.node)
-    for term in range(desk.term_count):
-        values, barred = desk.term_values[term], False
+    energy = dot(rows, node, node)
+    for term in range(library.count):
+        values, barred = library.values[term], False
         if mode == RAISE:
             barred = count_negative(rows, values) > 0
-        elif mode == INSTEAD and desk.term_lengths[term] >= span - 2:
-            barred = dot(rows, values, desk.node) ** 2 > (1 - 1e-9) * energy * dot(
-                rows, values, values
-            )
-        desk.barred[term] = barred
+        elif mode == INSTEAD and library.lengths[term] >= span - 2:
+            barred = dot(rows, values, node) ** 2 > (1 - 1e-9) * energy * dot(rows, values, values)
+        library.barred[term] = barred
 
 
 @helper
 def _push_change(
-    out: Ints, end: int, mode: int, term: int, grammar: Grammar, stream: Stream, desk: Desk
+    out: Ints, end: int, mode: int, term: int, grammar: Grammar, stream: Stream, library: Library
 ) -> int:
     """Joins a term to the last subtree in a way that does not yet change its value."""
+    end = push_term(out, end, term, library)
     if mode == RAISE:
-        end = push_constant(out, push_term(out, end, term, desk), SLACK)
-        return push(out, push(out, end, POW), MUL)
-    end = push_factor(out, push_term(out, end, term, desk), 0.0)
+        return push(out, push(out, push_parameter(out, end, 0.0), POW), MUL)
+    end = push_factor(out, end, 0.0)
     if mode == PLUS:
         return push(out, end, ADD)
-    shape = below(stream, 5)
-    if not shape and allows(grammar, EXP):
+    if allows(grammar, EXP) and happens(stream, _AS_EXPONENTIAL):
         return push(out, push(out, end, EXP), MUL)
-    end = push(out, push_constant(out, end, 1.0), ADD)
-    return push(out, end, DIV if shape < 3 and allows(grammar, DIV) else MUL)
+    end = push(out, push_fixed(out, end, 1.0), ADD)
+    return push(out, end, DIV if allows(grammar, DIV) and happens(stream, _AS_DIVISOR) else MUL)
 
 
 @helper
-def _line(mode: int, term: int, offset: bool, rows: int, desk: Desk) -> tuple[float, float]:
+def _line(
+    carrier: Floats, term: Floats, slope: Floats, goal: Floats, offset: bool, rows: int
+) -> tuple[float, float]:
     """The factor and the offset with which a term best takes the node's place."""
-    slope, trial, goal = desk.slope, desk.trial, desk.goal
-    multiply(trial, rows, slope if mode == INSTEAD else desk.effect, desk.term_values[term])
+    trial = scratch(BLOCK, np.float64)
+    multiply(trial, rows, carrier, term)
     energy = dot(rows, slope, slope)
     mean = dot(rows, trial, slope) / energy if offset else 0.0
     add_multiple(trial, rows, trial, -mean, slope)
@@ -122,38 +144,43 @@ def _line(mode: int, term: int, offset: bool, rows: int, desk: Desk) -> tuple[fl
 @helper
 def graft(
     tree: Tree,
+    scope: Scope,
     keep: bool,
     grammar: Grammar,
-    table: FrozenTable,
+    objective: Objective,
     stream: Stream,
     out: Ints,
-    desk: Desk,
+    workspace: Workspace,
 ) -> int:
     """Writes the best child that keeps a node, or that replaces one. Returns its length."""
-    rows, shoot = table.shape[1], scratch(ROOM, np.int64)
+    (library, pursuit, tape, _), table = workspace, objective.table
+    shoot, room = scratch(len(tree) + TERM_ROOM, np.int64), scratch((5, BLOCK), np.float64)
+    at, goal, rows = Sensitivity(room[0], room[1], room[2], room[3]), room[4], table.shape[1]
     length, least = 0, math.inf
-    for _ in range(_PLACES):
-        place = draw_place(tree, stream, desk)
+    for _trial in range(_PLACES):
+        place = draw_place(tree, scope, stream)
         mode = (PLUS, PLUS, SCALE, SCALE, RAISE)[below(stream, 4 + allows(grammar, POW))]
         mode = mode if keep else (INSTEAD, INSTEAD, TIMES)[below(stream, 3)]
-        study(tree, table, desk)
-        visit(place, rows, desk)
-        _bar_terms(mode, span_of(tree[place]), rows, desk)
-        question, offset, factor = _ask_at(tree, place, mode, below(stream, 2) == 0, rows, desk)
-        carrier = desk.slope if mode in (PLUS, INSTEAD) else desk.effect
-        term, left = scan(carrier, mode == RAISE, question, desk)
+        study(tree, place, objective, at, tape)
+        _bar_terms(mode, span_of(tree[place]), at.node, rows, library)
+        begin(rows, pursuit)
+        offset, factor = _aim(
+            tree, place, mode, happens(stream, _WITH_OFFSET), at, goal, pursuit, tape
+        )
+        carrier = at.slope if mode in (PLUS, INSTEAD) else at.effect
+        term, left = scan(carrier, mode == RAISE, library, pursuit)
         if term != NO_TERM and mode != RAISE:
-            term, left = climb(term, carrier, question, grammar, table, desk)
+            term, left = climb(term, carrier, grammar, table, library, pursuit, tape)
         if not left < least:
             continue
         end, shift = push_subtree(shoot, 0, tree, place), 0.0
         if keep:
-            end = push_factor(shoot, end, 1 + SLACK) if factor else end
-            end = _push_change(shoot, end, mode, term, grammar, stream, desk)
+            end = push_factor(shoot, end, 1.0) if factor else end
+            end = _push_change(shoot, end, mode, term, grammar, stream, library)
         else:
-            scale, shift = _line(mode, term, offset, rows, desk)
-            end = push_term(shoot, end if mode == TIMES else 0, term, desk)
+            scale, shift = _line(carrier, library.values[term], at.slope, goal, offset, rows)
+            end = push_term(shoot, end if mode == TIMES else 0, term, library)
             end = push_factor(shoot, push(shoot, end, MUL) if mode == TIMES else end, scale)
-        end = push(shoot, push_constant(shoot, end, shift), ADD) if offset else end
+        end = push(shoot, push_parameter(shoot, end, shift), ADD) if offset else end
         length, least = splice(tree, place, shoot[:end], out), left
     return length

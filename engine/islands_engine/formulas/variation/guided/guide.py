@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from islands_engine.chance import Stream, below, choose, uniform
-from islands_engine.formulas.evaluation.tape import Desk
+from islands_engine.chance import Stream, below, choose, happens
+from islands_engine.formulas.evaluation.tape import BLOCK
 from islands_engine.formulas.evaluation.values import forward
 from islands_engine.formulas.model.grammar import (
     CROSSOVER,
@@ -15,30 +15,29 @@ from islands_engine.formulas.model.grammar import (
     PRODUCT,
     RANDOM,
     REGROW,
-    SEED_VARIABLES,
+    REPLACE,
     SUM,
     Grammar,
     allows,
     uses_allowed,
 )
-from islands_engine.formulas.model.parameters import SLACK, add_coefficients, is_exponent
+from islands_engine.formulas.model.parameters import add_coefficients
 from islands_engine.formulas.model.template import draw_part
+from islands_engine.formulas.objectives.residuals import Objective
 from islands_engine.formulas.optimize.irls import AFRESH, reweight
 from islands_engine.formulas.simplify.algebra import simplify
 from islands_engine.formulas.tree.nodes import (
-    MAX_NODES,
-    ROOM,
     Tree,
-    is_constant,
+    is_exponent,
+    is_parameter,
     part_root,
     push,
-    push_constant,
+    push_parameter,
     push_subtree,
-    shape_key,
     span_of,
     splice,
     start_of,
-    value_at,
+    value_of,
 )
 from islands_engine.formulas.tree.operators import MUL, POW
 from islands_engine.formulas.variation.guided.composing import grow_monomials, grow_terms
@@ -46,93 +45,128 @@ from islands_engine.formulas.variation.guided.grafting import graft
 from islands_engine.formulas.variation.guided.reducing import NOT_REDUCED, seed_combinations
 from islands_engine.formulas.variation.guided.regression import regress
 from islands_engine.formulas.variation.guided.regrowing import regrow
+from islands_engine.formulas.variation.guided.sensitivity import Scope
 from islands_engine.formulas.variation.guided.term_library import (
+    SEED_VARIABLES,
+    Library,
+    empty,
     offer,
     push_term,
     seed_groups,
     seed_subtrees,
     seed_variables,
+    take_as_variables,
 )
+from islands_engine.formulas.variation.guided.workspace import Workspace
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import FrozenTable, Ints, helper, kernel
 from islands_engine.jit.lanes import assign, count_negative, divide, multiply
 from islands_engine.programs import NOBODY, Matings, Programs, copy_words
 
-_PALETTE = 128  # the most terms; a child gets this, a half, a quarter or an eighth
-_FOCUSING = 0.33  # the odds of breeding one subtree of the mother from its own inputs alone
+_TERMS, _HALVINGS = (
+    128,
+    4,
+)  # the most in a library; a child gets this, a half, a quarter or an eighth
+_MOST_DEGREES = 12  # a dense library has up to so many terms for each variable
+_MOST_GROUPS, _MOTHERS_SUBTREES, _FATHERS_SUBTREES = 6, 8, 4  # that seed a library
+_MOST_POWERS = 16
 _FOCUS_SPAN, _FOCUS_TRIES = 6, 4
-_REDUCING = 0.6  # the odds of looking for combinations of the inputs in the mother,
+# The odds:
+_DENSE = 1 / 3  # that a fresh formula is a polynomial, or a ratio of two
+_FOCUSING = 0.33  # of breeding one subtree of the mother from its own inputs alone,
+_AS_A_WHOLE = 0.5  # and then of grafting only at its root
+_REDUCING = 0.6  # of looking for combinations of the inputs in the mother,
 _STARTING_OVER = 0.4  # and, if she shows some, of keeping nothing else of her
+_WITH_FATHER = 1 / 3  # of using his subtrees
+_LOOSENING = 1 / 3  # of giving any child all the coefficients that it can have
+_PURE, _PURE_WITH_SCALES = 0.25, 0.75  # of doing without constants that have units
+_DIMENSIONLESS = 0.5  # that a fresh formula that does so is a scale times a function of groups
 
 
 @helper
 def _seed_afresh(
-    grammar: Grammar, table: FrozenTable, stream: Stream, scale: Ints, desk: Desk
+    pure: bool,
+    grammar: Grammar,
+    table: FrozenTable,
+    stream: Stream,
+    scale: Ints,
+    workspace: Workspace,
 ) -> int:
-    """With units, the palette may be of pure numbers alone. It then writes a product that has the
+    """With units, the library may be of pure numbers alone. It then writes a product that has the
     target's units, and returns its length."""
-    seed_variables(scale[:0], False, grammar, table, stream, desk)
-    if not (desk.pure and grammar.scale_count and below(stream, 2)):
-        seed_groups(below(stream, 6) if desk.pure else 0, grammar, table, stream, desk)
+    library, tape = workspace.library, workspace.tape
+    seed_variables(scale[:0], False, 0, grammar, table, stream, library, tape)
+    if not (pure and grammar.scale_count and happens(stream, _DIMENSIONLESS)):
+        seed_groups(below(stream, _MOST_GROUPS) * pure, grammar, table, stream, library, tape)
         return 0
-    desk.term_count, choice = 0, below(stream, grammar.scale_count)
-    seed_groups(SEED_VARIABLES, grammar, table, stream, desk)
-    desk.variable_count = desk.seed_count = desk.term_count
+    empty(library)
+    seed_groups(SEED_VARIABLES, grammar, table, stream, library, tape)
+    take_as_variables(library)
+    choice = below(stream, grammar.scale_count)
     return copy_words(grammar.groups[choice], 0, grammar.group_lengths[choice], scale, 0)
 
 
 @helper
 def _fresh(
-    form: int,
+    tree: Tree,
+    shape: int,
     scale: Tree,
+    pure: bool,
     grammar: Grammar,
-    table: FrozenTable,
+    objective: Objective,
     stream: Stream,
     out: Ints,
-    desk: Desk,
+    workspace: Workspace,
 ) -> int:
-    """Regression on the target over `scale`: on random terms, or on whole polynomials."""
-    rows = table.shape[1]
-    dense = form != PRODUCT and not below(stream, 3)
+    """Puts in place of the one tree that evolves a regression on the target over `scale`: on random
+    terms, or on whole polynomials."""
+    (library, _, tape, _), table, rows = workspace, objective.table, objective.table.shape[1]
+    working, shoot = scratch((2, BLOCK), np.float64), scratch(grammar.room, np.int64)
+    dense = shape != PRODUCT and happens(stream, _DENSE)
     if dense:
-        grow_monomials(desk.term_count * (1 + below(stream, 12)), table, desk)
+        grow_monomials(library.count * (1 + below(stream, _MOST_DEGREES)), table, library, tape)
     else:
-        grow_terms(2 * _PALETTE >> below(stream, 4), grammar, table, stream, desk)
-    targets, weights = reweight(0, table, 0, rows, AFRESH, desk)
-    assign(desk.target, rows, targets)
-    assign(desk.weights, rows, weights)
+        count = 2 * _TERMS >> below(stream, _HALVINGS)
+        grow_terms(count, pure, grammar, table, stream, library, tape)
+    addresses = reweight(0, 0, objective, 0, rows, AFRESH, working, tape)
+    target, weights = working[0], working[1]
+    assign(target, rows, addresses[0])
+    assign(weights, rows, addresses[1])
     if len(scale):
-        values = forward(scale, table, 0, rows, False, desk)
-        divide(desk.target, rows, desk.target, values)
-        multiply(desk.weights, rows, desk.weights, values)
-    end = regress(form, dense, grammar, table, stream, out, desk)
-    return push(out, copy_words(scale, 0, len(scale), out, end), MUL) if end and len(scale) else end
+        values = forward(scale, table, 0, rows, False, tape)
+        divide(target, rows, target, values)
+        multiply(weights, rows, weights, values)
+    end = regress(shape, dense, target, weights, grammar, table, stream, shoot, workspace)
+    if end and len(scale):
+        end = push(shoot, copy_words(scale, 0, len(scale), shoot, end), MUL)
+    return end and splice(tree, part_root(tree, 0), shoot[:end], out)
 
 
 @helper
 def _multiply_by_powers(
-    tree: Tree, grammar: Grammar, table: FrozenTable, stream: Stream, out: Ints, desk: Desk
+    tree: Tree, root: int, grammar: Grammar, rows: int, stream: Stream, out: Ints, library: Library
 ) -> int:
-    """Multiplies a subtree by x**0 for each variable of the palette, for fitting to adjust."""
-    shoot = scratch(ROOM, np.int64)
-    place = start_of(tree, desk.root) + below(stream, span_of(tree[desk.root]))
+    """Multiplies a subtree by x**0 for each variable of the library, for fitting to adjust."""
+    shoot = scratch(grammar.room, np.int64)
+    place = root - below(stream, span_of(tree[root]))
     place += is_exponent(tree, place)
     end = push_subtree(shoot, 0, tree, place)
-    for term in range(min(desk.term_count, 16) if allows(grammar, POW) else 0):
-        if not count_negative(table.shape[1], desk.term_values[term]):
-            end = push_constant(shoot, push_term(shoot, end, term, desk), SLACK)
+    for term in range(min(library.count, _MOST_POWERS) if allows(grammar, POW) else 0):
+        if not count_negative(rows, library.values[term]) and end <= grammar.max_nodes:
+            end = push_parameter(shoot, push_term(shoot, end, term, library), 0.0)
             end = push(shoot, push(shoot, end, POW), MUL)
     return splice(tree, place, shoot[:end], out)
 
 
 @helper
-def _focus(mother: Tree, variation: int, stream: Stream, desk: Desk) -> None:
+def _focus(mother: Tree, scope: Scope, variation: int, stream: Stream) -> Scope:
     """A subtree that only approximates something depends on fewer inputs than the whole does."""
+    span = span_of(mother[scope.root])
     for _ in range(_FOCUS_TRIES):
-        place = below(stream, len(mother))
-        if _FOCUS_SPAN <= span_of(mother[place]) < len(mother):
-            desk.root, desk.only_root = place, variation == REGROW or below(stream, 2)
-            return
+        place = scope.root - below(stream, span)
+        if _FOCUS_SPAN <= span_of(mother[place]) < span:
+            return Scope(place, variation == REGROW or happens(stream, _AS_A_WHOLE))
+    return scope
 
 
 @helper
@@ -140,48 +174,60 @@ def _child(
     variation: int,
     mother: Tree,
     father: Tree,
+    part: int,
+    pure: bool,
     grammar: Grammar,
-    table: FrozenTable,
+    objective: Objective,
     stream: Stream,
     out: Ints,
-    desk: Desk,
+    workspace: Workspace,
 ) -> int:
-    """The parents' subtrees seed the palette, so a part that is right can be used again."""
-    scale, length, model = scratch(ROOM, np.int64), NOT_REDUCED, mother
-    if variation != POWERS and not grammar.parts:
-        if uniform(stream) < _FOCUSING:
-            _focus(mother, variation, stream, desk)
-            model = mother[start_of(mother, desk.root) : desk.root + 1]
-        if uniform(stream) < _REDUCING:
-            length = seed_combinations(model, grammar, table, stream, scale, desk)
-    focused = len(model) < len(mother)
+    """The parents' subtrees seed the library, so a subtree that is right can be used again.
+
+    Under a form, a fresh formula is a random one with a whole part regrown.
+    """
+    (library, _, tape, _), table = workspace, objective.table
+    scale, length = scratch(grammar.room, np.int64), NOT_REDUCED
+    whole = scope = Scope(part_root(mother, part), variation < CROSSOVER)
+    may_narrow = variation != POWERS and not grammar.has_form
+    if may_narrow and happens(stream, _FOCUSING):
+        scope = _focus(mother, scope, variation, stream)
+    subtree, focused = (
+        mother[start_of(mother, scope.root) : scope.root + 1],
+        scope.root != whole.root,
+    )
+    if may_narrow and happens(stream, _REDUCING):
+        length = seed_combinations(subtree, grammar, table, stream, scale, workspace)
     if length == NOT_REDUCED:
-        seed_variables(model, focused, grammar, table, stream, desk)
+        seed_variables(subtree, focused, part, grammar, table, stream, library, tape)
     elif focused and length:
-        offer(scale[:length], table, desk)
-        desk.variable_count = desk.seed_count = desk.term_count
-    elif not focused and uniform(stream) < _STARTING_OVER:
-        form = choose(stream, grammar.fresh_odds)
-        return _fresh(max(form, SUM), scale[:length], grammar, table, stream, out, desk)
+        offer(scale[:length], table, library, tape)
+        take_as_variables(library)
+    elif not focused and happens(stream, _STARTING_OVER):
+        shape = max(choose(stream, grammar.fresh_odds), SUM)
+        return _fresh(
+            mother, shape, scale[:length], pure, grammar, objective, stream, out, workspace
+        )
     if variation == POWERS:
-        return _multiply_by_powers(mother, grammar, table, stream, out, desk)
-    if desk.pure:
-        seed_groups(below(stream, 6), grammar, table, stream, desk)
-    seed_subtrees(model, below(stream, 8), table, stream, desk)
-    seed_subtrees(father, 4, table, stream, desk)
-    grow_terms(_PALETTE >> below(stream, 4), grammar, table, stream, desk)
-    if variation == REGROW:
-        return regrow(mother, grammar, table, stream, out, desk)
-    return graft(mother, variation == GRAFT, grammar, table, stream, out, desk)
+        return _multiply_by_powers(
+            mother, scope.root, grammar, table.shape[1], stream, out, library
+        )
+    seed_groups(below(stream, _MOST_GROUPS) * pure, grammar, table, stream, library, tape)
+    seed_subtrees(subtree, below(stream, _MOTHERS_SUBTREES), table, stream, library, tape)
+    seed_subtrees(father, _FATHERS_SUBTREES, table, stream, library, tape)
+    grow_terms(_TERMS >> below(stream, _HALVINGS), pure, grammar, table, stream, library, tape)
+    if variation in (GRAFT, REPLACE):
+        return graft(mother, scope, variation == GRAFT, grammar, objective, stream, out, workspace)
+    return regrow(mother, scope, grammar, objective, stream, out, workspace)
 
 
 @helper
 def _store(tree: Tree, grammar: Grammar, children: Programs, index: int) -> None:
     """Keeps a child that is sound. It may be over the size limit until it has been trimmed."""
-    for place in range(len(tree)):
-        if is_constant(tree[place]) and not abs(value_at(tree, place)) < math.inf:
+    for node in tree:
+        if is_parameter(node) and not abs(value_of(node)) < math.inf:
             return
-    if 0 < len(tree) <= MAX_NODES and uses_allowed(tree, grammar):
+    if 0 < len(tree) <= grammar.max_nodes and uses_allowed(tree, grammar):
         children.info[index].length = copy_words(tree, 0, len(tree), children.code[index], 0)
 
 
@@ -191,41 +237,44 @@ def guide(
     matings: Matings,
     children: Programs,
     grammar: Grammar,
-    table: FrozenTable,
+    objective: Objective,
     stream: Stream,
-    desk: Desk,
+    workspace: Workspace,
 ) -> int:
     """Rewrites the children whose variation is a guided one. Returns the work."""
-    out, loose = scratch(ROOM, np.int64), scratch(ROOM, np.int64)
-    desk.spent = 0
+    out, spare = scratch(grammar.room, np.int64), scratch(grammar.room, np.int64)
+    _, pursuit, tape, solver = workspace
+    pursuit.work = tape.work = solver.work = 0
     for index in range(len(children.info)):
-        info, mating = children.info[index], matings[index]
-        tree, length = children.code[index][: info.length], 0
-        if mating.mother != NOBODY:  # so that `improve` can tell whether the child is new
-            info.niche = shape_key(
-                parents.code[mating.mother][: parents.info[mating.mother].length]
-            )
-        if info.variation > REGROW or (info.variation >= GRAFT and below(stream, 3)):
-            mating.father = NOBODY
-        desk.part, desk.only_root = draw_part(grammar, stream), info.variation < CROSSOVER
-        desk.root = part_root(tree, desk.part)
-        desk.pure = grammar.has_units and (
-            not grammar.constants_have_units or below(stream, 4) < 1 + 2 * (grammar.scale_count > 0)
+        info = children.info[index]
+        variation, tree, length = info.variation, children.code[index][: info.length], 0
+        if variation > REGROW or (variation >= GRAFT and not happens(stream, _WITH_FATHER)):
+            matings[index].father = NOBODY
+        part, is_fresh = draw_part(grammar, stream), RANDOM < variation < CROSSOVER
+        odds = _PURE_WITH_SCALES if grammar.scale_count else _PURE
+        pure = grammar.has_units != 0 and (
+            not grammar.constants_have_units or happens(stream, odds)
         )
-        if RANDOM < info.variation < CROSSOVER and grammar.parts:
-            length = _child(REGROW, tree, tree[:0], grammar, table, stream, out, desk)
-        elif RANDOM < info.variation < CROSSOVER:
-            scale = loose[: _seed_afresh(grammar, table, stream, loose, desk)]
-            length = _fresh(info.variation, scale, grammar, table, stream, out, desk)
-        elif GRAFT <= info.variation <= POWERS:
+        if is_fresh and not grammar.has_form:
+            scale = spare[: _seed_afresh(pure, grammar, objective.table, stream, spare, workspace)]
+            length = _fresh(
+                tree, variation, scale, pure, grammar, objective, stream, out, workspace
+            )
+        elif is_fresh or GRAFT <= variation <= POWERS:
             father = tree[:0]
-            if mating.father != NOBODY:
-                father = parents.code[mating.father][: parents.info[mating.father].length]
-            length = _child(info.variation, tree, father, grammar, table, stream, out, desk)
-        if length and (info.variation < CROSSOVER or info.variation == REGROW):
-            length = simplify(out, length, grammar, table, desk) if length <= MAX_NODES else 0
+            if not is_fresh and matings[index].father != NOBODY:
+                father = parents.code[matings[index].father][
+                    : parents.info[matings[index].father].length
+                ]
+                root = part_root(father, part)
+                father = father[start_of(father, root) : root + 1]
+            length = _child(
+                variation, tree, father, part, pure, grammar, objective, stream, out, workspace
+            )
+        if length and (is_fresh or variation == REGROW):
+            length = simplify(out, length, grammar, tape) if length <= grammar.max_nodes else 0
         _store(out[:length], grammar, children, index)
-        if info.variation == LOOSEN or not below(stream, 3):
-            length = add_coefficients(children.code[index][: info.length], True, False, loose)
-            _store(loose[:length], grammar, children, index)
-    return desk.spent
+        if variation == LOOSEN or happens(stream, _LOOSENING):
+            length = add_coefficients(children.code[index][: info.length], True, False, spare)
+            _store(spare[:length], grammar, children, index)
+    return pursuit.work + tape.work + solver.work

@@ -1,97 +1,123 @@
-"""Finds the term of the palette that best explains a residual, given what is already explained.
+"""Orthogonal matching pursuit: finds the term of a library that best explains a residual, given
+what is already explained.
 
-What is explained is an orthonormal basis in `desk.columns`. A term t offers the column
-`carrier·t`, or `carrier·log|t|`; its gain is one projection.
+What is explained is an orthonormal basis. A term t offers the column `carrier·t`, or
+`carrier·log|t|`; its gain is one projection.
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 
-from islands_engine.formulas.evaluation.tape import MAX_TERMS, Desk
+from islands_engine.formulas.evaluation.tape import STRIDE, Tape
 from islands_engine.formulas.model.grammar import Grammar, allows
 from islands_engine.formulas.optimize.qr import remove_component
-from islands_engine.formulas.tree.nodes import ROOM, push
+from islands_engine.formulas.tree.nodes import MAX_PARAMETERS, push
 from islands_engine.formulas.tree.operators import DIV, MUL
-from islands_engine.formulas.variation.guided.term_library import NO_TERM, offer, push_term
+from islands_engine.formulas.variation.guided.term_library import (
+    MAX_TERMS,
+    NO_TERM,
+    TERM_ROOM,
+    Library,
+    offer,
+    push_term,
+)
 from islands_engine.jit import elementary
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import Floats, FrozenTable, helper
 from islands_engine.jit.lanes import assign, dot, finite_or_zero, lanewise, multiply
+from islands_engine.jit.workspaces import PerThread
 
 _INDEPENDENT = 1e-13
 _PRICE_PER_NODE = 0.01
 _CLIMBS = 8
+
+pursuits = PerThread(
+    [
+        ("basis", float, (MAX_PARAMETERS + 3, STRIDE)),
+        ("residual", float, (STRIDE,)),  # what the basis leaves of the goal
+        ("trial", float, (STRIDE,)),
+        ("error", float),  # the squared length of the residual
+        ("size", int),  # of the basis
+        ("rows", int),
+        ("work", int),
+    ]
+)
+Pursuit = Annotated[Any, pursuits.type]
 
 _log_size = lanewise(lambda a: elementary.log(abs(a)))
 _product = lanewise(lambda a, b, c: a * b * c)
 _quotient = lanewise(lambda a, b, c: a * b / c)
 
 
-class Question(NamedTuple):
-    basis: int  # how many columns
-    error: float  # the squared length of `desk.residual`
-    rows: int
+@helper
+def begin(rows: int, pursuit: Pursuit) -> None:
+    pursuit.rows, pursuit.size = rows, 0
 
 
 @helper
-def extend(basis: int, column: Floats, rows: int, desk: Desk) -> int:
-    """Adds a column to the basis if it is new. Returns the basis's size."""
-    new = desk.columns[basis]
+def extend(column: Floats, pursuit: Pursuit) -> bool:
+    """Adds a column to the basis, if it is new."""
+    rows, new = pursuit.rows, pursuit.basis[pursuit.size]
     finite_or_zero(new, rows, column)
     before = dot(rows, new, new)
-    for old in range(basis):
-        remove_component(new, desk.columns[old], 1.0, rows)
+    for old in range(pursuit.size):
+        remove_component(new, pursuit.basis[old], 1.0, rows)
     after = dot(rows, new, new)
     multiply(new, rows, new, 1 / math.sqrt(after))
-    desk.spent += 20 + basis * (2 + rows // 16)
-    return basis + (after > 1e-20 * before)
+    pursuit.work += 20 + pursuit.size * (2 + rows // 16)
+    pursuit.size += after > 1e-20 * before
+    return after > 1e-20 * before
 
 
 @helper
-def ask(goal: Floats, basis: int, rows: int, desk: Desk) -> Question:
-    assign(desk.residual, rows, goal)
-    for column in range(basis):
-        remove_component(desk.residual, desk.columns[column], 1.0, rows)
-    return Question(basis, dot(rows, desk.residual, desk.residual), rows)
+def aim_at(goal: Floats, pursuit: Pursuit) -> None:
+    """Finds what the basis leaves of a goal."""
+    assign(pursuit.residual, pursuit.rows, goal)
+    for column in range(pursuit.size):
+        remove_component(pursuit.residual, pursuit.basis[column], 1.0, pursuit.rows)
+    pursuit.error = dot(pursuit.rows, pursuit.residual, pursuit.residual)
 
 
 @helper
-def write_column(out: Floats, carrier: Floats, term: int, log: bool, rows: int, desk: Desk) -> None:
-    while log and desk.log_count <= term:
-        _log_size(desk.term_logs[desk.log_count], rows, desk.term_values[desk.log_count])
-        desk.log_count += 1
-        desk.spent += rows // 3
-    multiply(out, rows, carrier, desk.term_logs[term] if log else desk.term_values[term])
+def write_column(
+    out: Floats, carrier: Floats, term: int, log: bool, library: Library, pursuit: Pursuit
+) -> None:
+    rows = pursuit.rows
+    while log and library.log_count <= term:
+        _log_size(library.logs[library.log_count], rows, library.values[library.log_count])
+        library.log_count += 1
+        pursuit.work += rows // 3
+    multiply(out, rows, carrier, library.logs[term] if log else library.values[term])
 
 
 @helper
-def _left_by_trial(question: Question, length: int, desk: Desk) -> float:
-    """The error that `desk.trial` would leave, with a little added for its term's length."""
-    basis, error, rows = question
-    energy = new = dot(rows, desk.trial, desk.trial)
-    for column in range(basis):
-        new -= dot(rows, desk.trial, desk.columns[column]) ** 2
-    desk.spent += (basis + 4) * (2 + rows // 64)
+def _left_by_trial(length: int, pursuit: Pursuit) -> float:
+    """The error that the trial column would leave, with a little added for its term's length."""
+    rows, error, trial = pursuit.rows, pursuit.error, pursuit.trial
+    energy = new = dot(rows, trial, trial)
+    for column in range(pursuit.size):
+        new -= dot(rows, trial, pursuit.basis[column]) ** 2
+    pursuit.work += (pursuit.size + 4) * (2 + rows // 64)
     if not new > _INDEPENDENT * energy:
         return math.inf
-    left = max(error - dot(rows, desk.trial, desk.residual) ** 2 / new, 1e-13 * error)
+    left = max(error - dot(rows, trial, pursuit.residual) ** 2 / new, 1e-13 * error)
     return left * (1 + _PRICE_PER_NODE * length)
 
 
 @helper
-def left_by(term: int, carrier: Floats, log: bool, question: Question, desk: Desk) -> float:
-    write_column(desk.trial, carrier, term, log, question.rows, desk)
-    return _left_by_trial(question, desk.term_lengths[term], desk)
+def _left_by(term: int, carrier: Floats, log: bool, library: Library, pursuit: Pursuit) -> float:
+    write_column(pursuit.trial, carrier, term, log, library, pursuit)
+    return _left_by_trial(library.lengths[term], pursuit)
 
 
 @helper
-def scan(carrier: Floats, log: bool, question: Question, desk: Desk) -> tuple[int, float]:
+def scan(carrier: Floats, log: bool, library: Library, pursuit: Pursuit) -> tuple[int, float]:
     """The term that leaves the least error, and that error. Barred terms are passed over."""
     best, least = NO_TERM, math.inf
-    for term in range(desk.term_count):
-        left = math.inf if desk.barred[term] else left_by(term, carrier, log, question, desk)
+    for term in range(library.count):
+        left = math.inf if library.barred[term] else _left_by(term, carrier, log, library, pursuit)
         if left < least:
             best, least = term, left
     return best, least
@@ -99,32 +125,38 @@ def scan(carrier: Floats, log: bool, question: Question, desk: Desk) -> tuple[in
 
 @helper
 def climb(
-    term: int, carrier: Floats, question: Question, grammar: Grammar, table: FrozenTable, desk: Desk
+    term: int,
+    carrier: Floats,
+    grammar: Grammar,
+    table: FrozenTable,
+    library: Library,
+    pursuit: Pursuit,
+    tape: Tape,
 ) -> tuple[int, float]:
     """Multiplies or divides a term by a seed for as long as that helps.
 
-    So a product of many factors is reached in a few steps, though no palette could hold it.
+    So a product of many factors is reached in a few steps, though no library could hold it.
     """
-    out = scratch(ROOM, np.int64)
-    least = left_by(term, carrier, False, question, desk)
+    out = scratch(TERM_ROOM, np.int64)
+    least = _left_by(term, carrier, False, library, pursuit)
     for _ in range(_CLIMBS):
         factor, operator, hoped = NO_TERM, MUL, least
-        for seed in range(desk.seed_count):
-            length = desk.term_lengths[term] + desk.term_lengths[seed] + 1
-            own, other = desk.term_values[term], desk.term_values[seed]
+        for seed in range(library.seed_count):
+            length = library.lengths[term] + library.lengths[seed] + 1
+            own, other = library.values[term], library.values[seed]
             for code in range(MUL, DIV + allows(grammar, DIV)):
                 if code == MUL:
-                    _product(desk.trial, question.rows, carrier, own, other)
+                    _product(pursuit.trial, pursuit.rows, carrier, own, other)
                 else:
-                    _quotient(desk.trial, question.rows, carrier, own, other)
-                left = _left_by_trial(question, length, desk)
+                    _quotient(pursuit.trial, pursuit.rows, carrier, own, other)
+                left = _left_by_trial(length, pursuit)
                 if left < hoped:
                     factor, operator, hoped = seed, code, left
-        if factor == NO_TERM or desk.term_count == MAX_TERMS:
+        if factor == NO_TERM or library.count == MAX_TERMS:
             break
-        end = push(out, push_term(out, push_term(out, 0, term, desk), factor, desk), operator)
-        better = offer(out[:end], table, desk)
-        if better == NO_TERM or desk.barred[better]:
+        end = push(out, push_term(out, push_term(out, 0, term, library), factor, library), operator)
+        better = offer(out[:end], table, library, tape)
+        if better == NO_TERM or library.barred[better]:
             break
         term, least = better, hoped
     return term, least

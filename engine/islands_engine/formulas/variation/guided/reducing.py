@@ -2,27 +2,48 @@
 
 Inputs along which y has proportional slopes matter only as a weighted sum. And if y = M·F(u), where
 M and u are products of powers of those sums, then y's slopes in their logarithms are combinations
-of y itself and of one another. A parent need only approximate y to show either, and a palette of u
+of y itself and of one another. A parent need only approximate y to show either, and a library of u
 alone has far fewer terms to try.
 """
 
 import numpy as np
 
 from islands_engine.chance import Stream, below, uniform
-from islands_engine.formulas.evaluation.tape import SIDE, TERM_NODES, Desk
+from islands_engine.formulas.evaluation.cases import WEIGHT
+from islands_engine.formulas.evaluation.derivatives import backward_all
+from islands_engine.formulas.evaluation.tape import BLOCK, Tape
 from islands_engine.formulas.evaluation.values import forward
-from islands_engine.formulas.model.grammar import SEED_VARIABLES, Grammar, allows
-from islands_engine.formulas.model.parameters import push_factor
+from islands_engine.formulas.model.grammar import TERM_NODES, Grammar, allows
 from islands_engine.formulas.optimize.least_squares import LEAST_DAMPING
-from islands_engine.formulas.optimize.qr import absorb, clear, solve
+from islands_engine.formulas.optimize.qr import Solver, absorb, clear, solve
 from islands_engine.formulas.simplify.products import push_power
-from islands_engine.formulas.tree.nodes import ROOM, VARIABLE, Tree, code_of, push, push_constant
+from islands_engine.formulas.tree.nodes import (
+    VARIABLE,
+    Tree,
+    code_of,
+    push,
+    push_factor,
+    push_fixed,
+)
 from islands_engine.formulas.tree.operators import ADD, DIV, MUL, SUB
-from islands_engine.formulas.variation.guided.sensitivity import study, visit
-from islands_engine.formulas.variation.guided.term_library import offer
+from islands_engine.formulas.variation.guided.term_library import (
+    SEED_VARIABLES,
+    empty,
+    offer,
+    take_as_variables,
+)
+from islands_engine.formulas.variation.guided.workspace import Workspace
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import Floats, FloatTable, FrozenTable, Ints, IntTable, helper
-from islands_engine.jit.lanes import add_multiple, assign, dot, finite_or_zero, multiply
+from islands_engine.jit.lanes import (
+    WIDTH,
+    add_multiple,
+    address_of,
+    assign,
+    dot,
+    finite_or_zero,
+    multiply,
+)
 from islands_engine.programs import copy_words
 
 NOT_REDUCED = -1
@@ -50,16 +71,23 @@ def _list_inputs(tree: Tree, stream: Stream, inputs: Ints) -> int:
 
 @helper
 def _find_sums(
-    tree: Tree, inputs: Ints, tolerance: float, sums: IntTable, lengths: Ints, rows: int, desk: Desk
+    tree: Tree,
+    inputs: Ints,
+    tolerance: float,
+    sums: IntTable,
+    lengths: Ints,
+    slopes: FloatTable,
+    rows: int,
+    tape: Tape,
 ) -> int:
-    """Writes each sum, and the slope in it to `desk.term_logs`. Returns how many there are."""
-    slopes, count = desk.term_logs, 0
+    """Writes each sum and the slope in it, and returns how many there are."""
+    count = 0
     for node in inputs:
         slope = slopes[count]
         assign(slope, rows, 0.0)
         for index in range(len(tree)):
             if tree[index] == node:
-                add_multiple(slope, rows, slope, 1.0, desk.slopes[index])
+                add_multiple(slope, rows, slope, 1.0, tape.slopes[index])
         finite_or_zero(slope, rows, slope)
         home, factor = count, 1.0
         for other in range(count):
@@ -82,25 +110,24 @@ def _find_sums(
 
 
 @helper
-def _find_powers(count: int, tolerance: float, powers: FloatTable, rows: int, desk: Desk) -> int:
-    """From y and its slopes in the logarithms, which are `desk.effect` and `desk.term_logs`, writes
-    the powers in M and then in each u. Returns the number of rows, or 0 if they are too many."""
-    triangle, solution = scratch((SIDE, SIDE), np.float64), scratch(SIDE, np.float64)
-    leaders, found = scratch(SIDE, np.int64), 1
+def _find_powers(
+    y: Floats, slopes: FloatTable, tolerance: float, powers: FloatTable, rows: int, solver: Solver
+) -> int:
+    """From y and its slopes in the logarithms, writes the powers in M and then in each u.
+
+    Returns the number of rows, or 0 if they are too many.
+    """
+    triangle, solution = scratch((WIDTH, WIDTH), np.float64), scratch(WIDTH, np.float64)
+    leaders, found = scratch(WIDTH, np.int64), 1
     clear(powers, _MOST_PRODUCTS + 1)
-    for place in range(count):
-        slope, leaders[found] = desk.term_logs[place], place
+    for place in range(len(slopes)):
+        slope, leaders[found] = slopes[place], place
         for column in range(found + 1):
-            assign(
-                desk.columns[column],
-                rows,
-                desk.term_logs[leaders[column]] if column else desk.effect,
-            )
+            assign(solver.columns[column], rows, slopes[leaders[column]] if column else y)
         clear(triangle, found)
-        absorb(triangle, found, rows, desk)
-        if solve(triangle, found, LEAST_DAMPING, solution, desk) < tolerance * dot(
-            rows, slope, slope
-        ):
+        absorb(triangle, found, rows, solver)
+        left = solve(triangle, found, LEAST_DAMPING, solution, solver)
+        if left < tolerance * dot(rows, slope, slope):
             for row in range(found):
                 power = np.rint(2 * solution[row]) / 2
                 powers[row, place] = power if abs(power) <= _HIGHEST_POWER else 0.0
@@ -120,7 +147,7 @@ def _push_product(
     for sign in (1, -1):
         for place in range(len(lengths)):
             if sign * powers[place] > 0 and end <= TERM_NODES:
-                before = end = end if end or sign > 0 else push_constant(out, 0, 1.0)
+                before = end = end if end or sign > 0 else push_fixed(out, 0, 1.0)
                 end = copy_words(sums[place], 0, lengths[place], out, end)
                 end = push_power(out, end, sign * powers[place], grammar)
                 end = push(out, end, MUL if sign > 0 else DIV) if before else end
@@ -129,28 +156,38 @@ def _push_product(
 
 @helper
 def seed_combinations(
-    tree: Tree, grammar: Grammar, table: FrozenTable, stream: Stream, scale: Ints, desk: Desk
+    tree: Tree,
+    grammar: Grammar,
+    table: FrozenTable,
+    stream: Stream,
+    scale: Ints,
+    workspace: Workspace,
 ) -> int:
-    """Starts a palette with the u. Writes M and returns its length, or `NOT_REDUCED`."""
+    """Starts a library with the u. Writes M and returns its length, or `NOT_REDUCED`."""
+    (library, _, tape, solver), rows = workspace, table.shape[1]
     inputs, lengths = scratch(SEED_VARIABLES, np.int64), scratch(SEED_VARIABLES, np.int64)
-    sums, out = scratch((SEED_VARIABLES, TERM_NODES), np.int64), scratch(ROOM, np.int64)
-    powers = scratch((SIDE, SIDE), np.float64)
-    inputs, rows = inputs[: _list_inputs(tree, stream, inputs)], table.shape[1]
+    sums, out = scratch((SEED_VARIABLES, TERM_NODES), np.int64), scratch(grammar.room, np.int64)
+    powers, y = scratch((WIDTH, WIDTH), np.float64), scratch(BLOCK, np.float64)
+    slopes = scratch((SEED_VARIABLES, BLOCK), np.float64)
+    inputs = inputs[: _list_inputs(tree, stream, inputs)]
     if len(inputs) < 2 or not (allows(grammar, MUL) and allows(grammar, DIV)):
         return NOT_REDUCED
-    study(tree, table, desk)
-    visit(len(tree) - 1, rows, desk)
+    multiply(y, rows, table[WEIGHT], forward(tree, table, 0, rows, True, tape))
+    backward_all(tree, address_of(table[WEIGHT]), rows, tape)
     tolerance = _LOOSEST * (_TIGHTEST / _LOOSEST) ** uniform(stream)
-    count = _find_sums(tree, inputs, tolerance * _STRICTER_FOR_SUMS, sums, lengths, rows, desk)
+    count = _find_sums(
+        tree, inputs, tolerance * _STRICTER_FOR_SUMS, sums, lengths, slopes, rows, tape
+    )
     for place in range(count):
-        values = forward(sums[place][: lengths[place]], table, 0, rows, False, desk)
-        multiply(desk.term_logs[place], rows, desk.term_logs[place], values)
-    found = _find_powers(count, tolerance, powers, rows, desk)
+        values = forward(sums[place][: lengths[place]], table, 0, rows, False, tape)
+        multiply(slopes[place], rows, slopes[place], values)
+    found = _find_powers(y, slopes[:count], tolerance, powers, rows, solver)
     if not 1 < found <= len(inputs):
         return NOT_REDUCED
-    desk.term_count = desk.log_count = 0
+    empty(library)
     for row in range(1, found):
-        offer(out[: _push_product(out, sums, lengths[:count], powers[row], grammar)], table, desk)
-    desk.variable_count = desk.seed_count = desk.term_count
+        length = _push_product(out, sums, lengths[:count], powers[row], grammar)
+        offer(out[:length], table, library, tape)
+    take_as_variables(library)
     length = _push_product(scale, sums, lengths[:count], powers[0], grammar)
-    return length if desk.term_count and length <= TERM_NODES else NOT_REDUCED
+    return length if library.count and length <= TERM_NODES else NOT_REDUCED

@@ -1,4 +1,4 @@
-"""Which of many columns deserve a place in a palette."""
+"""Which of many columns deserve a place in a term library."""
 
 import numpy as np
 

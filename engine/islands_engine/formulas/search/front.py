@@ -4,24 +4,18 @@ import math
 
 import numpy as np
 
+from islands_engine.formulas.search.outliers import without_outliers
 from islands_engine.formulas.search.variants import Variants
 from islands_engine.formulas.selection.finishing import Finished
-from islands_engine.formulas.selection.outliers import without_outliers
+from islands_engine.formulas.selection.recommendation import recommend
 from islands_engine.programs import Programs, words
-
-_PARTIAL = 2.5  # nodes that a solution may grow by, for having a value on every row
-
-
-def _price(solution: Finished) -> float:
-    return solution.cost + _PARTIAL * bool(solution.undefined)
 
 
 class Chooser:
     """It remembers its last hall, most of which is in the next one too."""
 
     def __init__(self, variants: Variants, guesses: list[np.ndarray]) -> None:
-        self.variants, self.finisher, self.data = variants, variants.whole, variants.whole.data
-        self.guesses = guesses
+        self.variants, self.objective, self.guesses = variants, variants.objective, guesses
         self._done: dict[tuple[bytes, bool], Finished] = {}
 
     def choose(self, hall: Programs) -> tuple[list[Finished], Finished | None]:
@@ -35,16 +29,15 @@ class Chooser:
         formulas = [finished(index, False) for index in range(len(hall.info))]
         if not formulas:
             return [], None
-        best = self._recommend(formulas)
-        if self.finisher.default and best.loss > self.data.exact:
-            index = next(index for index, formula in enumerate(formulas) if formula is best)
-            formulas[index] = finished(index, True)
-            best = self._recommend(formulas)
-        best = self.variants.without_special_cases(best)
-        good_enough = self.data.exact < best.loss <= self.finisher.good_enough
-        if self.finisher.default and not (good_enough or best.undefined):
+        fits, exact = self.objective.model.settings.fit, self.objective.scales.exact
+        chosen = recommend([formula.merit for formula in formulas])
+        if fits and formulas[chosen].loss > exact:
+            formulas[chosen] = finished(chosen, True)
+            chosen = recommend([formula.merit for formula in formulas])
+        best = self.variants.without_special_cases(formulas[chosen])
+        if fits and not (exact < best.loss <= self.objective.good_enough or best.undefined):
             trees = [words(hall, index) for index in range(len(hall.info))]
-            best = without_outliers(best, trees + self.guesses, self.finisher)
+            best = without_outliers(best, trees + self.guesses, self.variants.whole)
         return self._front(formulas, best), best
 
     def _front(self, formulas: list[Finished], best: Finished) -> list[Finished]:
@@ -59,13 +52,9 @@ class Chooser:
             f for f in formulas if f.size > best.size or (f.size < best.size and f.loss > best.loss)
         ]
         for formula in sorted([best, *rivals], key=lambda formula: (formula.size, formula.loss)):
-            bar = front[-1].loss * (1 - 1e-9) - self.data.rounding if front else math.inf
+            bar = (
+                front[-1].loss * (1 - 1e-9) - self.objective.scales.rounding if front else math.inf
+            )
             if formula is best or formula.loss < bar:
                 front.append(formula)
         return front
-
-    def _recommend(self, formulas: list[Finished]) -> Finished:
-        """The smallest that solves it; failing that, the shortest description of the data."""
-        if solving := [each for each in formulas if each.solves]:
-            return min(solving, key=lambda each: (_price(each), each.description))
-        return min(formulas, key=lambda formula: (formula.description, formula.size))
