@@ -31,7 +31,7 @@ def test_a_checkpoint_is_plain_msgpack():
     envelope = msgpack.unpackb((RUN / CHECKPOINT).read_bytes())
     body = msgpack.unpackb(envelope["body"], strict_map_key=False)
     assert (envelope["format"], body["plan"]["seed"], body["state"]["progress"]["epochs"]) == (
-        1,
+        checkpoint.FORMAT,
         1,
         4,
     )
