@@ -9,11 +9,27 @@ if TYPE_CHECKING:
     from islands.api import resume, run
     from islands.api.estimator import SymbolicRegressor
     from islands.api.fitting import fit
+    from islands.inputs.options import Options, Source
+    from islands.kinds.base import Kind
+    from islands.kinds.simple import SimpleProblem
     from islands.outputs.result import Result
     from islands_engine.errors import InputError
+    from islands_engine.setting import about
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Result", "SymbolicRegressor", "fit", "resume", "run"]
+__all__ = [
+    "InputError",
+    "Kind",
+    "Options",
+    "Result",
+    "SimpleProblem",
+    "Source",
+    "SymbolicRegressor",
+    "about",
+    "fit",
+    "resume",
+    "run",
+]
 
 # Imported on first use, so that commands which only read a run start quickly.
 _HOMES = {
@@ -23,6 +39,11 @@ _HOMES = {
     "fit": "islands.api.fitting",
     "Result": "islands.outputs.result",
     "SymbolicRegressor": "islands.api.estimator",
+    "Kind": "islands.kinds.base",
+    "Options": "islands.inputs.options",
+    "Source": "islands.inputs.options",
+    "SimpleProblem": "islands.kinds.simple",
+    "about": "islands_engine.setting",
 }
 
 

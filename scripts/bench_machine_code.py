@@ -16,7 +16,8 @@ from harness import one_core, report
 import islands
 from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.exercise_files import read_exercise
-from islands.inputs.settings import describe
+from islands.kinds.registry import find_kind
+from islands.kinds.settings import describe
 from islands.outputs.directory import load
 from islands.outputs.glance import Glance
 from islands.outputs.members import record_holders
@@ -114,7 +115,7 @@ def exercises(options: argparse.Namespace) -> None:
 
 def _rivals() -> dict[str, dict[str, Any]]:
     """One island is given the epochs of four, so that all do the same work."""
-    default = {name: setting.default for name, setting in describe("assembly").items()}
+    default = {name: setting.default for name, setting in describe(find_kind("assembly")).items()}
     alone = {name: 4 * default[name] for name in ("first_epoch", "longest_epoch")}
     shares = "work_shares", "superstar_parents", "promising_parents"
     closed = {name: (*default[name][:2], 0, default[name][3]) for name in shares}

@@ -25,7 +25,7 @@ READ_ON_REQUEST = """
 import sys, pandas
 from islands.inputs import problems, regression
 print(flush=True)
-problems.read_problem(input())
+problems.read_problem(problems.Options(input()))
 """
 BY_NUMPY = """
 import sys, numpy as np

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from islands.archipelago.settings import SearchSettings
-from islands.inputs.settings import describe
+from islands.kinds.registry import find_kind
+from islands.kinds.settings import describe
 from islands_engine.setting import as_text
 
 PAGE = Path(__file__).parent.parent / "docs/settings.md"
@@ -22,7 +23,10 @@ def section(title: str, headings: list[str], rows: list[list[str]]) -> list[str]
 
 
 def page() -> str:
-    kinds = {"Formulas": describe("formulas"), "Machine code": describe("assembly")}
+    kinds = {
+        "Formulas": describe(find_kind("formulas")),
+        "Machine code": describe(find_kind("assembly")),
+    }
     shared, lines = SearchSettings.__struct_fields__, [OPENING]
 
     def row(name: str, *described: dict) -> list[str]:

@@ -45,7 +45,8 @@ def code_for(run):
 @each("*/runs/*")
 def test_a_run_is_shown_exported_and_reported(stored, command):
     run, expected = shutil.copytree(stored, "run"), result_of(stored)
-    assert command("status", run, "--json").json["front"] == expected["front"]
+    shown = command("status", run, "--json").json
+    assert (shown["front"], shown["kind"]) == (expected["front"], load(stored).checkpoint.plan.kind)
     format = "python" if "variables" in expected else "asm"
     assert expected["best"]["program"].split()[-1] in command(
         "export", run, "--format", format

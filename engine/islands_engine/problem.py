@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
-
-import msgspec
-
-from islands_engine.errors import InputError, unknown
 
 if TYPE_CHECKING:
     import numpy as np
@@ -16,12 +11,6 @@ if TYPE_CHECKING:
     from islands_engine.chance import Stream
     from islands_engine.programs import Matings, Programs
 
-# Each has `settings.Settings`, `settings.RECIPES` and `problem.build(data, settings, code)`.
-KINDS = {
-    "formulas": "islands_engine.formulas",
-    "fitness": "islands_engine.formulas.objectives.fitness",
-    "assembly": "islands_engine.assembly",
-}
 FITNESS = "fitness"  # the name of the user's fitness function among a run's code
 
 Code = dict[str, Callable[..., Any]]
@@ -92,33 +81,6 @@ class Problem(Protocol):
         """Finishes the confirmed programs, the best of each size, and recommends one."""
 
 
-class Spec(NamedTuple):
-    """A problem as it is stored and sent to other machines: plain values and arrays.
-
-    `code` holds the user's functions by name. It is sent but never stored, so it is empty when a
-    run is only looked at; `data["code"]` has their names and fingerprints.
-    """
-
-    kind: str
-    data: dict[str, Any]
-    settings: dict[str, Any]
-    code: Code = {}  # noqa: RUF012
-
-    def build(self) -> Problem:
-        try:
-            settings = msgspec.convert(self.settings, kind_module(self.kind, "settings").Settings)
-        except msgspec.ValidationError as error:
-            raise InputError(f"the stored settings are not valid: {error}") from None
-        return kind_module(self.kind, "problem").build(self.data, settings, self.code)
-
-
 def level_of(era: int) -> int:
     """The coordinator lets a troop's eras last 1, 2, 1, 4, 1, 2... times the least: 2**level."""
     return ((era + 1) & -(era + 1)).bit_length() - 1
-
-
-def kind_module(kind: str, name: str) -> Any:
-    """Imports part of a kind, so that only the kind in use is ever compiled."""
-    if kind not in KINDS:
-        raise unknown("kind of program", kind, KINDS)
-    return importlib.import_module(f"{KINDS[kind]}.{name}")

@@ -1,16 +1,19 @@
 """The call that starts a search."""
 
+import functools
+import inspect
 import os
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, chdir, closing
+from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, ParamSpec
 
+from islands.api.building import Built, build_problem
 from islands.api.clock import Clock
 from islands.api.launch import observer_for, placement_for
-from islands.api.posing import Posed, pose
+from islands.api.repeat import kind_arguments
 from islands.api.resuming import Reopened, carry_on, reopen, require_same
 from islands.api.supervisor import Supervisor
 from islands.archipelago.checkpoint import Checkpoint, Plan
@@ -20,136 +23,137 @@ from islands.archipelago.settings import MAX_ISLANDS
 from islands.archipelago.topology import enough_islands
 from islands.cluster.placement import open_backend
 from islands.inputs import limits
-from islands.inputs.pairs import Pairs
+from islands.inputs.options import Options
+from islands.kinds.base import Kind
+from islands.kinds.registry import GivenKind, find_kind
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
 from islands_engine.errors import InputError
 
 Out = str | os.PathLike[str] | files.Under
+Keywords = ParamSpec("Keywords")
 
 
-def run(
-    problem: Any = None,
-    *,
-    target: str | None = None,
-    columns: str | Sequence[str] | None = None,
-    exclude: str | Sequence[str] | None = None,
-    test: Any = None,
-    weights: str | None = None,
-    sigma: str | None = None,
-    units: Pairs = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    missing: str | float | Sequence[str | float] | None = None,
-    formula: str | None = None,
-    range: str | Sequence[str] = (),
-    fitness: str | Callable[..., Any] | None = None,
-    variables: str | Sequence[str] | None = None,
-    time: float | str | None = None,
-    epochs: int | None = None,
-    stop_at: float | str | None = None,
-    seed: int | None = None,
-    recipe: str | None = None,
-    islands: int | None = None,
-    workers: int | None = None,
-    address: str | None = None,
-    isolate: bool = False,
-    operators: str | Sequence[str | Callable[..., float]] | None = None,
-    max_size: int | None = None,
-    max_constants: int | None = None,
-    form: str | None = None,
-    rising: str | Sequence[str] | None = None,
-    falling: str | Sequence[str] | None = None,
-    guess: str | Sequence[str] = (),
-    loss: str | Callable[..., float] | None = None,
-    set: Mapping[str, Any] | None = None,
-    config: str | os.PathLike[str] | None = None,
-    out: Out | None = None,
-    resume: bool = False,
-    progress: bool | Observer = False,
-) -> Result:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RunOptions(Options):
+    """These say how to run and not what the problem is, so a problem file has no say in them."""
+
+    kind: GivenKind | None = None
+    time: float | str | None = None
+    epochs: int | None = None
+    islands: int | None = None
+    workers: int | None = None
+    address: str | None = None
+    isolate: bool = False
+    out: Out | None = None
+    resume: bool = False
+    progress: bool | Observer = False
+
+
+def _called_like(
+    options: Callable[Keywords, RunOptions],
+) -> Callable[[Callable[[RunOptions], Result]], Callable[Keywords, Result]]:
+    """Gives a function the fields of its one argument as parameters, also for `help` and mypy."""
+
+    def decorate(function: Callable[[RunOptions], Result]) -> Callable[Keywords, Result]:
+        @functools.wraps(function)
+        def call(*arguments: Keywords.args, **keywords: Keywords.kwargs) -> Result:
+            return function(options(*arguments, **keywords))
+
+        vars(call)["__signature__"] = inspect.signature(options).replace(return_annotation=Result)
+        return call
+
+    return decorate
+
+
+@_called_like(RunOptions)
+def run(options: RunOptions) -> Result:
     """Searches for a program. The options are those of the command `islands run`.
 
     `problem` may also be a DataFrame or a dictionary of columns, or a function that draws a case
-    of an exercise. `fitness`, `loss` and each of `operators` may be a function. Nothing is written
-    unless `out` names a directory, and nothing is printed unless `progress` is true.
+    of an exercise. `fitness`, `loss` and each of `operators` may be a function, and `kind` an
+    `islands.Kind`. Nothing is written unless `out` names a directory, and nothing is printed
+    unless `progress` is true.
     """
-    given = SimpleNamespace(**locals())
-    observer = observer_for(progress)
+    observer, out = observer_for(options.progress), options.out
     clock = Clock(observer)
-    seconds, epochs = limits.seconds(time), limits.whole("--epochs", epochs, 1)
+    seconds, epochs = limits.seconds(options.time), limits.whole("--epochs", options.epochs, 1)
     seconds = limits.DEFAULT_SECONDS if seconds is None and epochs is None else seconds
-    seed = limits.whole("--seed", seed, 0)
-    islands = limits.whole("--islands", islands, 1, MAX_ISLANDS)
-    placement = placement_for(workers, address, isolate)
+    seed = limits.whole("--seed", options.seed, 0)
+    islands = limits.whole("--islands", options.islands, 1, MAX_ISLANDS)
+    placement = placement_for(options.workers, options.address, options.isolate)
     with ExitStack() as stack:
-        earlier = _earlier_run(out, resume, clock, stack)
+        home = "" if out is None else os.getcwd()  # the user's code may change it
+        kind = None if options.kind is None else find_kind(options.kind)
+        earlier = _earlier_run(out, options.resume, kind, clock, stack)
         if seed is None:
             seed = earlier.plan.seed if earlier else secrets.randbelow(2**32)
-        home = "" if out is None else os.getcwd()  # the user's code may change it
-        posed = pose(given, seed, clock)
-        require_whole_troops(islands or 0, posed.settings)
-        spec, built = posed.spec, posed.problem
+        built = build_problem(options, kind, seed, clock)
+        if kind:
+            built.arguments.extend(kind_arguments(kind, options.kind))
+        require_whole_troops(islands or 0, built.settings)
+        spec, problem = built.spec, built.problem
         if earlier:
-            require_same(earlier.plan, spec, posed.settings, seed, islands)
-            return carry_on(earlier.using(spec, built), placement, observer, clock)
+            require_same(earlier.plan, spec, built.settings, seed, islands)
+            return carry_on(earlier.using(spec, problem), placement, observer, clock)
 
         clock.load_kernels()
         backend = stack.enter_context(closing(open_backend(placement, spec, seconds, observer.say)))
-        islands = islands or enough_islands(backend.workers, posed.settings)
-        checkpoint = _first_checkpoint(posed, seed, islands, seconds, epochs, out is not None)
+        islands = islands or enough_islands(backend.workers, built.settings)
+        checkpoint = _first_checkpoint(built, seed, islands, seconds, epochs, out is not None)
         writer = None
         if out is not None:
             with chdir(home):
-                writer = _begin_writing(out, posed, checkpoint, stack)
-        supervisor = Supervisor(checkpoint, spec, built, backend, writer, observer, clock)
-        return supervisor.run(posed.source.notes)
+                writer = _begin_writing(out, built, checkpoint, stack)
+        supervisor = Supervisor(checkpoint, spec, problem, backend, writer, observer, clock)
+        return supervisor.run(built.source.notes)
 
 
-def _earlier_run(out: Out | None, resume: bool, clock: Clock, stack: ExitStack) -> Reopened | None:
+def _earlier_run(
+    out: Out | None, resume: bool, kind: Kind[Any] | None, clock: Clock, stack: ExitStack
+) -> Reopened | None:
     """The run in `out` that is to be carried on, if there is one."""
     if out is None or isinstance(out, files.Under):
         if resume:
             raise InputError("--resume needs --out, the directory to start or carry on")
         return None
     if resume and files.holds_run(Path(out)):
-        return stack.enter_context(reopen(Path(out), clock))
+        return stack.enter_context(reopen(Path(out), kind, clock))
     files.require_unused(Path(out))
     return None
 
 
 def _first_checkpoint(
-    posed: Posed, seed: int, islands: int, seconds: float | None, epochs: int | None, saved: bool
+    built: Built, seed: int, islands: int, seconds: float | None, epochs: int | None, saved: bool
 ) -> Checkpoint:
-    spec, arrays = posed.spec, files.arrays_of(posed.spec.data)
+    spec, arrays = built.spec, files.arrays_of(built.spec.data)
     plan = Plan(
-        kind=spec.kind,
+        kind=spec.kind.name,
         data=files.plain_of(spec.data),
         data_checksum=files.checksum(arrays) if saved else 0,
         kind_settings=spec.settings,
-        settings=posed.settings,
+        settings=built.settings,
         seed=seed,
         islands=islands,
-        stop_at=posed.stop_at,
+        stop_at=built.stop_at,
         time=seconds,
         epochs=epochs,
-        arguments=posed.arguments,
+        arguments=built.arguments,
     )
-    return Checkpoint(plan, first_state(posed.settings, islands, seed, posed.guesses))
+    return Checkpoint(plan, first_state(built.settings, islands, seed, built.guesses))
 
 
 def _begin_writing(
-    out: Out, posed: Posed, checkpoint: Checkpoint, stack: ExitStack
+    out: Out, built: Built, checkpoint: Checkpoint, stack: ExitStack
 ) -> files.Writer:
     out = (
-        files.fresh_directory(out.parent, posed.source.name)
+        files.fresh_directory(out.parent, built.source.name)
         if isinstance(out, files.Under)
         else Path(out)
     )
     writer = stack.enter_context(files.writing(out))
     files.require_unused(out)  # another run may have begun there meanwhile
-    writer.save_data(posed.spec.data)
+    writer.save_data(built.spec.data)
     writer.save_checkpoint(checkpoint)
     return writer

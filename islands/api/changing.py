@@ -12,9 +12,8 @@ from islands.archipelago.records import hall_of
 from islands.archipelago.regrouping import regroup, require_whole_troops
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import Holder, RunState
-from islands.inputs.constraints import plain_constraints
-from islands.inputs.settings import DEFAULT_RECIPE, resolve
-from islands.outputs.directory import Stored
+from islands.kinds.base import Stored
+from islands.kinds.settings import DEFAULT_RECIPE, resolve
 from islands.outputs.summary import one_line
 from islands_engine.errors import InputError
 from islands_engine.problem import Problem
@@ -26,10 +25,11 @@ _SAME_LOSS = 1e-6  # relative; constants are fitted again on the way
 def changed(stored: Stored, islands: int | None, chosen: Mapping[str, Any]) -> Stored:
     """It asks the problem under the new settings, so it need not know what any setting does."""
     plan, state, old = stored.checkpoint.plan, stored.checkpoint.state, stored.problem
-    chosen = plain_constraints(chosen, plan.data.get("variables", {}))
+    kind = stored.spec.kind
+    chosen = kind.plain_settings(chosen, stored.spec.typed_data())
     current = plan.kind_settings | asdict(plan.settings)
-    before, _ = resolve(plan.kind, DEFAULT_RECIPE, current)
-    kind_settings, settings = resolve(plan.kind, DEFAULT_RECIPE, current | chosen)
+    before, _ = resolve(kind, DEFAULT_RECIPE, current)
+    kind_settings, settings = resolve(kind, DEFAULT_RECIPE, current | chosen)
     require_whole_troops(islands := islands or plan.islands, settings)
     if (kind_settings, settings, islands) == (before, plan.settings, plan.islands):
         return stored

@@ -21,19 +21,19 @@ from islands.api.samples import (
 )
 from islands.cluster.placement import allowed_cores
 from islands.inputs.code import OwnFunctions
-from islands.inputs.constraints import TRENDS, plain_constraints, plain_formula
+from islands.inputs.constraints import TRENDS, plain_constraints
 from islands.inputs.dates import from_numbers, unit_of
 from islands.inputs.limits import whole
 from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import Pairs, read_pairs
-from islands.inputs.settings import DEFAULT_RECIPE
-from islands.inputs.spellings import spellings
+from islands.inputs.spellings import spellings, with_full_names
 from islands.inputs.table import Column, Table
 from islands.inputs.text import read_guess
 from islands.inputs.units import Units
+from islands.kinds.settings import DEFAULT_RECIPE
 from islands.outputs.export import export
 from islands.outputs.formula import Formula
-from islands.outputs.result import Result, choose_row
+from islands.outputs.result import Result, choose_row, migrate
 from islands.outputs.summary import DIGITS
 from islands_engine.errors import InputError
 from islands_engine.formulas.tree.parsing import variable_names
@@ -161,7 +161,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         if weights is not None:
             columns, options[weighing] = [*columns, Column(weight, weights)], weight
         known = [row.program for row in (earlier.front if earlier else [])]
-        options["guess"] = [plain_formula(g, variables) for g in self._guesses()] + known
+        options["guess"] = [with_full_names(g, variables) for g in self._guesses()] + known
         notes = [f"{name} is in {each}" for name, each in timed.items()]
         result = self._search(Table(columns, notes, numbers_stand=True), options, earlier)
         result["variables"] = {name: variables[name] for name in result.variables}
@@ -170,6 +170,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.variables_, self.result_, self.front_ = variables, result, result.front
         self.time_scales_, self.target_scale_ = time_scales, scale
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "result_" in state:
+            migrate(self.result_)
 
     def _check_types(self) -> None:
         for name, (allowed, wording) in _TYPES.items():

@@ -12,6 +12,7 @@ from islands.api.launch import observer_for
 from islands.fitting.formula import NamedFormula, Point, as_python, names_in
 from islands.fitting.multistart import best_fit
 from islands.inputs import limits
+from islands.inputs.formula_data import FormulaData
 from islands.inputs.measures import Measures
 from islands.inputs.opening import open_table
 from islands.inputs.pairs import Pairs, read_pairs
@@ -90,7 +91,7 @@ def fit(
         program=infix(_signed(from_tree(named.written_out(point.constants))), inputs),
         variables=dict(zip(inputs, data["variables"].values(), strict=True)),
         **{
-            name: data[name]
+            name: dict(data)[name]
             for name in ("target", "rows", "weights", "sigma", "missing")
             if name in data
         },
@@ -130,7 +131,7 @@ def _input_names(table: Table, variables: Mapping[str, int], inputs: list[str]) 
     return [names[places[heading].pop(0)] for heading in inputs]
 
 
-def _check_sizes(data: dict[str, Any]) -> None:
+def _check_sizes(data: FormulaData) -> None:
     """Least squares needs the squares of the columns."""
     headings = [*data["variables"].values(), data["target"]]
     for heading, values in zip(headings, data["table"], strict=False):
@@ -160,7 +161,7 @@ def _add_units(findings: dict[str, Any], tree: np.ndarray, dimensions: Dimension
         entry["unit"] = dimensions.of_product(solved.powers[place]) if solved and is_known else None
 
 
-def _findings(named: NamedFormula, point: Point, data: dict[str, Any]) -> dict[str, Any]:
+def _findings(named: NamedFormula, point: Point, data: FormulaData) -> dict[str, Any]:
     table, rows, names = data["table"], data["rows"], named.names
     tree, objective = named.marked(point.constants), Objective(frozen(table))
     squares = fit_parameters(tree, named.places[:0], objective, Effort(0, 0.0), tape_for()).error

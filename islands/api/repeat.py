@@ -11,6 +11,8 @@ from islands.archipelago.state import RunState, Stage
 from islands.inputs.code import STAND_IN, spelt
 from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import read_pairs
+from islands.kinds.base import Kind
+from islands.kinds.registry import Absent, stored_kind
 from islands_engine.setting import as_text
 
 AGAIN = "runs/again"
@@ -34,6 +36,14 @@ def command_arguments(
     return arguments
 
 
+def kind_arguments(kind: Kind[Any], given: Any) -> list[str]:
+    """A kind that came from memory, and is not installed, is written as its class in `CODE.py`."""
+    if isinstance(given, str):
+        return ["--kind", given]
+    is_absent = isinstance(stored_kind(kind.name), Absent)
+    return ["--kind", f"{STAND_IN}:{type(kind).__name__}" if is_absent else kind.name]
+
+
 def _units_text(units: Any) -> list[str]:
     pairs = read_pairs("--units", units, HEADINGS).items()
     return [text if name is None else f"{name}={text}" for name, text in pairs if text is not None]
@@ -46,6 +56,9 @@ def repeat_command(plan: Plan, state: RunState) -> str:
     first = ["run", *plan.arguments, *fixed, "--epochs", max(stages[0].epochs, 1)]
     commands = [first + ["--out", AGAIN] * bool(state.stages)]
     code = ["--code", STAND_IN] * bool(plan.data.get("code"))
+    code += next(
+        ([*pair] for pair in itertools.pairwise(plan.arguments) if pair[0] == "--kind"), []
+    )
     for before, stage in itertools.pairwise(stages):
         commands.append(
             ["resume", AGAIN, *code, *before.change, "--epochs", stage.epochs - before.epochs]

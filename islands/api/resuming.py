@@ -19,18 +19,20 @@ from islands.archipelago.settings import MAX_ISLANDS, SearchSettings
 from islands.archipelago.state import Stage
 from islands.cluster.placement import Placement, open_backend
 from islands.inputs import limits
-from islands.inputs.code import is_same_code, recall
+from islands.inputs.recall import is_same_code, recall
+from islands.kinds.base import Spec, Stored
+from islands.kinds.registry import GivenKind
 from islands.outputs import directory as files
 from islands.outputs.progress import Observer
 from islands.outputs.result import Result
 from islands_engine.errors import InputError
-from islands_engine.problem import Problem, Spec
+from islands_engine.problem import Problem
 
 
 class Reopened(NamedTuple):
     """A stored run, and the right to change it."""
 
-    stored: files.Stored
+    stored: Stored
     writer: files.Writer
 
     @property
@@ -46,6 +48,7 @@ def resume(
     directory: str | os.PathLike[str],
     *,
     code: Any = (),
+    kind: GivenKind | None = None,
     time: float | str | None = None,
     epochs: int | None = None,
     stop_at: float | str | None = None,
@@ -60,13 +63,14 @@ def resume(
 
     `islands` and `set` change its width and its settings, if its front can be kept.
     A run that uses the user's functions needs them again as `code`: Python files, or functions.
+    One whose kind of program is not installed needs that again as `kind`.
     """
     observer = observer_for(progress)
     clock = Clock(observer)
     seconds, epochs = limits.seconds(time), limits.whole("--epochs", epochs, 0)
     islands = limits.whole("--islands", islands, 1, MAX_ISLANDS)
     placement = placement_for(workers, address, isolate)
-    with reopen(Path(directory), clock) as run:
+    with reopen(Path(directory), kind, clock) as run:
         checkpoint, plan = run.stored.checkpoint, run.plan
         if seconds or epochs is not None:
             plan.time = seconds and checkpoint.charged_seconds + seconds
@@ -80,8 +84,8 @@ def resume(
 
 
 def _amended(
-    stored: files.Stored, islands: int | None, chosen: Mapping[str, Any], stop_at: Any
-) -> files.Stored:
+    stored: Stored, islands: int | None, chosen: Mapping[str, Any], stop_at: Any
+) -> Stored:
     """Makes the changes, and notes them for the command that repeats the run."""
     new = changed(stored, islands, chosen)
     plan, state = new.checkpoint.plan, new.checkpoint.state
@@ -96,11 +100,11 @@ def _amended(
 
 
 @contextmanager
-def reopen(path: Path, clock: Clock) -> Iterator[Reopened]:
+def reopen(path: Path, kind: GivenKind | None, clock: Clock) -> Iterator[Reopened]:
     files.require_run(path)
     with files.writing(path) as writer:
         with clock.may_compile():
-            stored = files.load(path)
+            stored = files.load(path, kind)
         writer.latest_is_good = stored.damage is None
         yield Reopened(stored, writer)
 
@@ -126,6 +130,7 @@ def require_same(
     arrays = files.arrays_of(spec.data)
     described, no_code = files.plain_of(spec.data), {"code": None}
     for what, same in {
+        "another kind of program": plan.kind == spec.kind.name,
         "other code": is_same_code(plan.data.get("code", {}), spec.code),
         "other data": plan.data_checksum == files.checksum(arrays),
         "other headings or guesses": _as_stored(plan.data | no_code)

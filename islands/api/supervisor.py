@@ -5,6 +5,7 @@ import functools
 import logging
 import math
 import time
+from collections.abc import Sequence
 from typing import cast
 
 import llvmlite.binding
@@ -20,14 +21,15 @@ from islands.archipelago.state import Progress
 from islands.cluster.placement import Backend
 from islands.cluster.sandbox.pool import Sandbox
 from islands.cluster.sandbox.warnings import NOISY, Heard, found_here
+from islands.kinds.base import Spec
 from islands.outputs.directory import Writer
 from islands.outputs.glance import Glance, loss_trail, pool_rows
 from islands.outputs.progress import Observer
-from islands.outputs.result import Result
+from islands.outputs.result import Record, Result, Row
 from islands.outputs.summary import count
 from islands_engine.errors import InputError
 from islands_engine.metered import Metered
-from islands_engine.problem import Answer, Problem, Spec
+from islands_engine.problem import Answer, Problem
 from islands_engine.programs import Programs, unpack
 
 TICK = 0.1  # seconds between looks at the search
@@ -37,6 +39,7 @@ SAVING_SHARE = 0.01  # the most of the run's time that saving may take
 GRACE = 3.0  # seconds past a limit that the user's fitness may hold a run up
 SETTLING = 20.0  # seconds for judging a noisy fitness's answer again, when no limit presses
 _NEWS = 0.3  # seconds that it takes to hear of a call that has just begun to hang
+_SHOWN_APART = ("front", "best", "kind")  # in a result, and not under its `progress`
 _log = logging.getLogger("islands")
 
 
@@ -65,7 +68,7 @@ class Supervisor:
         self.hung: str | None = None  # names the call that the run ended without
         self.ending = math.inf  # when the search did, by the clock
 
-    def run(self, notes: list[str]) -> Result:
+    def run(self, notes: Sequence[str]) -> Result:
         plan, problem, backend = self.plan, self.problem, self.backend
         crew = f"{count(plan.islands, 'island')} on {count(backend.workers, 'core')}"
         for line in [f"{crew}, {backend.description}", *notes, problem.summary]:
@@ -174,6 +177,7 @@ class Supervisor:
             pools=pool_rows(progress, self.plan.settings),
             front=self.answer.front,
             best=self.answer.best,
+            kind=self.spec.kind,
         )
 
     def _publish(self, search: Searching, stop: str | None) -> Result:
@@ -218,6 +222,7 @@ class Supervisor:
         progress = checkpoint.state.progress
         glance = self._glance(progress)._asdict()
         return Result(
+            kind=self.plan.kind,
             state="finished" if stop else "running",
             stop=stop,
             directory=str(self.writer.name) if self.writer else None,
@@ -231,9 +236,9 @@ class Supervisor:
             **({"error": self.hung} if self.hung else {}),
             **({"warnings": [*self.heard.lasting.values()]} if self.heard.lasting else {}),
             **self.problem.facts,
-            best=self.answer.best and Result(self.answer.best),
-            front=[Result(row) for row in self.answer.front],
-            progress=Result({key: glance[key] for key in glance if key not in Answer._fields}),
+            best=self.answer.best and Row(self.answer.best),
+            front=[Row(row) for row in self.answer.front],
+            progress=Record({key: glance[key] for key in glance if key not in _SHOWN_APART}),
             version=islands.__version__,
             cpu=llvmlite.binding.get_host_cpu_name(),
             command=repeat_command(self.plan, checkpoint.state),

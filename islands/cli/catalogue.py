@@ -4,8 +4,8 @@ import click
 
 from islands.cli.printing import emit, json_option
 from islands.inputs import builtin
+from islands.kinds.registry import BUILT_IN, find_kind
 from islands.outputs.summary import table
-from islands_engine.problem import KINDS
 
 
 @click.command()
@@ -18,14 +18,16 @@ def problems(as_json: bool) -> None:
 
 @click.command()
 @click.option("--recipe", metavar="NAME", default="pools", help="Whose defaults to show.")
-@click.option("--kind", metavar="|".join(KINDS), default="formulas", help="The kind of program.")
+@click.option(
+    "--kind", metavar="NAME", default="formulas", help=f"{', '.join(BUILT_IN)}, or your own."
+)
 @json_option
 def settings(recipe: str, kind: str, as_json: bool) -> None:
     """Every setting, with its default and meaning."""
-    from islands.inputs.settings import describe
+    from islands.kinds.settings import describe
     from islands_engine.setting import as_text
 
-    listed = describe(kind, recipe).values()
+    listed = describe(find_kind(kind), recipe).values()
     document = {s.name: {"default": s.default, "meaning": s.meaning} for s in listed}
     lines = [f"{s.name} = {as_text(s.default) or '[]'}\n    {s.meaning}" for s in listed]
     emit(as_json, document, lines)

@@ -13,6 +13,7 @@ import islands
 from islands.cli.detaching import DETACH, DETACHED, detach
 from islands.cli.options import grouped
 from islands.cli.printing import emit, json_option
+from islands.kinds.registry import stored_kind
 from islands.outputs.progress import Printer
 from islands.outputs.result import read_result
 from islands.outputs.summary import carry_on_line, front_lines, headline
@@ -77,7 +78,7 @@ def search(call: str, as_json: bool, **options: Any) -> int:
     given = {name: value for name, value in options.items() if value is not None}
     result = getattr(islands, call)(**given, progress=terminal)
     terminal.say(f"{headline(result)} Saved in {result.directory}")
-    emit(as_json, result, front_lines(result))
+    emit(as_json, result, front_lines(result, stored_kind(result.kind, options["kind"])))
     if result.stop == "requested":
         terminal.say(carry_on_line(result))
     terminal.say(f"To repeat: {result.command}")

@@ -10,6 +10,9 @@ import click
 Command = Callable[..., Any]
 
 directory_argument = click.argument("directory", type=click.Path(path_type=Path))
+kind_option = click.option(
+    "--kind", metavar="NAME|FILE.py:NAME", help="A kind of program from a package or a file."
+)
 size_option = click.option(
     "--size", type=int, help="Use that row of the front in place of the recommended one."
 )

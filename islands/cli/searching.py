@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from islands.cli.launching import search, search_options, settings_from
-from islands.cli.options import measuring_options, reading_options
+from islands.cli.options import kind_option, measuring_options, reading_options
 
 
 @click.command()
@@ -22,6 +22,7 @@ from islands.cli.options import measuring_options, reading_options
 )
 @click.option("--fitness", metavar="FILE.py:NAME", help="Your own fitness, in place of PROBLEM.")
 @click.option("--variables", metavar="A,B", help="The arguments of a candidate for --fitness.")
+@kind_option
 @click.option("--seed", type=int, help="Drawn and recorded if not given.")
 @click.option("--recipe", metavar="NAME", help="pools (the default), classic, mutant or random.")
 @click.option("--islands", type=int, help="How many; for pools a multiple of four.")

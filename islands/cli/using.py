@@ -6,9 +6,11 @@ from typing import Any
 
 import click
 
-from islands.cli.options import directory_argument, reading_options, size_option
+from islands.cli.options import directory_argument, kind_option, reading_options, size_option
+from islands.kinds.registry import stored_kind
 from islands.outputs.result import choose_row, read_result
 from islands.outputs.summary import printable
+from islands_engine.errors import InputError
 
 
 @click.command()
@@ -24,13 +26,16 @@ def predict(
     import numpy as np
 
     from islands.api.predicting import predict_table, read_whole
-    from islands.inputs.code import recall
+    from islands.builtin_kinds.formulas import Formulas
+    from islands.inputs.recall import recall
     from islands.inputs.table import Reading
     from islands.inputs.table.cells import is_quantity
     from islands.outputs.formula import Formula
     from islands.outputs.spreadsheet import csv_blocks
 
     result = read_result(directory)
+    if not isinstance(kind := stored_kind(result.kind), Formulas):
+        raise InputError(f"`predict` is for formulas, and this run evolved {kind.noun}")
     functions = recall(result.get("code", {}), code) if code else {}
     formula = Formula.of(result, choose_row(result, size), functions)
     missing = result.get("missing", {})
@@ -50,20 +55,22 @@ def predict(
 @directory_argument
 @click.option("--format", help="python (the default), c, latex, sympy, sexpr, dot; asm.")
 @size_option
-def export(directory: Path, format: str | None, size: int | None) -> None:
+@kind_option
+def export(directory: Path, format: str | None, size: int | None, kind: str | None) -> None:
     """Print the recommended program in another language."""
     from islands.outputs.export import export
 
     result = read_result(directory)
-    click.echo(printable(export(result, choose_row(result, size), format)).encode())
+    click.echo(printable(export(result, choose_row(result, size), format, kind)).encode())
 
 
 @click.command()
 @directory_argument
 @size_option
 @click.option("--out", type=click.Path(path_type=Path), help="In place of DIRECTORY/report.html.")
-def report(directory: Path, size: int | None, out: Path | None) -> None:
+@kind_option
+def report(directory: Path, size: int | None, out: Path | None, kind: str | None) -> None:
     """Write a run, live or finished, as one HTML page."""
     from islands.outputs.report import write_report
 
-    click.echo(printable(str(write_report(directory, size, out))))
+    click.echo(printable(str(write_report(directory, size, out, kind))))

@@ -8,12 +8,13 @@ from typing import Any
 
 import click
 
-from islands.cli.options import directory_argument
+from islands.cli.options import directory_argument, kind_option
 from islands.cli.printing import emit, json_option
+from islands.kinds.registry import stored_kind
 from islands.outputs.lock import is_live
 from islands.outputs.progress import Printer
-from islands.outputs.result import STOP, choose_row, read_result, rows_of_size
-from islands.outputs.summary import carry_on_line, front_lines, headline, row_lines, table
+from islands.outputs.result import STOP, Result, choose_row, read_result, rows_of_size
+from islands.outputs.summary import carry_on_line, front_lines, headline, table
 from islands.outputs.watch import follow
 from islands_engine.errors import InputError
 
@@ -25,7 +26,7 @@ def status(directory: Path, as_json: bool) -> None:
     """One look at a run, live or finished."""
     result = read_result(directory)
     advice = [carry_on_line(result)] * (result.state == "died")
-    emit(as_json, result, [headline(result), *front_lines(result), *advice])
+    emit(as_json, result, [*_summary(result), *advice])
 
 
 @click.command()
@@ -38,7 +39,7 @@ def stop(directory: Path, as_json: bool) -> None:
         time.sleep(0.1)
     result = read_result(directory)
     (directory / STOP).unlink(missing_ok=True)
-    emit(as_json, result, [headline(result), *front_lines(result)])
+    emit(as_json, result, _summary(result))
 
 
 @click.command()
@@ -47,7 +48,7 @@ def watch(directory: Path) -> None:
     """The live view of a run started elsewhere. Ctrl-C ends only the view."""
     with closing(Printer(sys.stdout)) as printer:
         result = follow(directory, printer)
-    emit(False, result, [headline(result), *front_lines(result)])
+    emit(False, result, _summary(result))
 
 
 @click.command()
@@ -57,6 +58,7 @@ def watch(directory: Path) -> None:
 @click.option("--pool", metavar="NAME", help="superstar, promising, academy, random or population.")
 @click.option("--records", is_flag=True, help="Each program that was once the best.")
 @click.option("--history", is_flag=True, help="Best and mean loss and mean size by generation.")
+@kind_option
 @json_option
 def show(
     directory: Path,
@@ -65,6 +67,7 @@ def show(
     pool: str | None,
     records: bool,
     history: bool,
+    kind: str | None,
     as_json: bool,
 ) -> None:
     """The front, a pool's members, or how the best came about."""
@@ -72,15 +75,21 @@ def show(
         raise InputError("choose one of --raw, --pool, --records and --history")
     if not (raw or pool is not None or records or history):
         result = read_result(directory)
-        if size is not None:
-            result["best"] = choose_row(result, size)
-        emit(as_json, result, front_lines(result) if size is None else row_lines(result.best))
+        its_kind = stored_kind(result.kind, kind)
+        if size is None:
+            emit(as_json, result, front_lines(result, its_kind))
+        else:
+            emit(
+                as_json,
+                result | {"best": (row := choose_row(result, size))},
+                its_kind.row_lines(row),
+            )
         return
 
     from islands.outputs import members
     from islands.outputs.directory import load
 
-    stored = load(directory)
+    stored = load(directory, kind)
     if stored.damage:
         click.echo(stored.damage, err=True)
     if pool is not None:
@@ -95,6 +104,10 @@ def show(
         rows = rows_of_size(rows, size)
     cells = [[_cell(value) for value in row.values()] for row in rows]
     emit(as_json, {name: rows}, table(list(rows[0]), cells) if rows else [f"No {name} yet."])
+
+
+def _summary(result: Result) -> list[str]:
+    return [headline(result), *front_lines(result, stored_kind(result.kind))]
 
 
 def _cell(value: Any) -> str:

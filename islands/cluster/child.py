@@ -14,8 +14,8 @@ from islands.cluster.on_ray.errors import gist
 from islands.cluster.placement import PRIVATE, allowed_cores
 from islands.cluster.process import Parent
 from islands.cluster.threads import Threads
+from islands.kinds.base import Spec
 from islands_engine.errors import InputError
-from islands_engine.problem import Spec
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",

@@ -13,8 +13,9 @@ from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import Searching
 from islands.archipelago.state import RunState
 from islands.cluster.threads import Threads
+from islands.kinds.base import Spec
 from islands_engine.errors import InputError
-from islands_engine.problem import FITNESS, Problem, Spec
+from islands_engine.problem import FITNESS, Problem
 
 PRIVATE = "local"
 BRIEF = 10  # seconds, most of which starting Ray would take

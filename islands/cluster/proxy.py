@@ -18,9 +18,10 @@ from islands.archipelago.search import LostError, Searching
 from islands.archipelago.state import Progress, RunState
 from islands.cluster.placement import PRIVATE, is_listening, reachable
 from islands.cluster.process import Child
+from islands.kinds.base import Spec
 from islands_engine.errors import InputError
 from islands_engine.jit.cache import cache_directory
-from islands_engine.problem import Problem, Spec
+from islands_engine.problem import Problem
 
 # A socket's path is limited to about a hundred characters, and Ray adds some seventy.
 _LONGEST_TEMP = 20

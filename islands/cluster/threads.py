@@ -7,7 +7,8 @@ from islands.archipelago.search import Search, Searching, ThreadCrew
 from islands.archipelago.state import Progress, RunState
 from islands.cluster.sandbox.pool import Sandbox
 from islands.cluster.sandbox.warnings import Warnings, found_here, post
-from islands_engine.problem import Problem, Spec
+from islands.kinds.base import Spec
+from islands_engine.problem import Problem
 
 
 class Threads:

@@ -1,8 +1,11 @@
 """The problems that need no file."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from islands.inputs.builtin_exercises import EXERCISES
+from islands.inputs.text import existing
+from islands_engine.errors import InputError, unknown
 
 
 class KnownFormula(NamedTuple):
@@ -21,3 +24,12 @@ def catalogue() -> dict[str, str]:
     """What each built-in problem is."""
     formulas = {name: f"{known.formula}, for {known.range}" for name, known in FORMULAS.items()}
     return formulas | {name: f"machine code: {one.meaning}" for name, one in EXERCISES.items()}
+
+
+def require_file(path: Path) -> None:
+    """A problem that is not built in is a file."""
+    if path.is_dir():
+        raise InputError(f"{path} is a directory; to carry on a run, use `islands resume`")
+    if not (path.suffix or path.exists()):
+        raise unknown("problem", str(path), catalogue())
+    existing(path)

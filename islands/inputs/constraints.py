@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from islands.inputs.pairs import read_pairs
+from islands.inputs.spellings import spellings, with_full_names
 from islands_engine.errors import InputError, unknown
 from islands_engine.setting import as_text
 
@@ -20,26 +21,15 @@ def plain_constraints(settings: Mapping[str, Any], variables: Mapping[str, str])
     elif isinstance(costs, Mapping):
         plain["costs"] = []
     for trend in TRENDS:
-        if variables and trend in settings:
+        if trend in settings:
             plain[trend] = _names(trend, settings[trend], variables)
     if isinstance(form := settings.get("form"), str):
-        plain["form"] = plain_formula(form, variables)
+        plain["form"] = with_full_names(form, variables)
     return plain
-
-
-def plain_formula(text: str, variables: Mapping[str, str]) -> str:
-    """Without variables it is no formula, and their engine is not loaded."""
-    if not variables:
-        return text
-    from islands.inputs.spellings import with_full_names
-
-    return with_full_names(text, variables)
 
 
 def _names(trend: str, given: Any, variables: Mapping[str, str]) -> list[str]:
     """Only commas separate them, since a heading may have spaces."""
-    from islands.inputs.spellings import spellings
-
     names = list(variables)
     known = {text: names[place] for text, place in spellings(list(variables.values())).items()}
     known |= dict(zip(names, names, strict=True))

@@ -2,34 +2,32 @@
 
 import math
 import re
-from collections.abc import Sequence
 from typing import Any
 
+from islands.inputs.formula_data import FormulaData
+from islands.inputs.options import Options, Source, several
 from islands.inputs.problem_files import ProblemFile
-from islands.inputs.problems import Source
 from islands_engine.errors import InputError, unknown
+from islands_engine.formulas.evaluation.cases import MAX_COLUMNS
+from islands_engine.formulas.tree.parsing import variable_names
 
 
-def read_fitness(
-    problem: Any, name: str, variables: Any, ranges: Sequence[str], tabular: Sequence[Any]
-) -> Source:
-    """`tabular` holds the options that only a table takes, none of which may be given."""
+def read_fitness(options: Options) -> Source[FormulaData]:
+    """`options.fitness` is the name by which the user knows it."""
+    problem, name = options.problem, str(options.fitness)
     if problem is not None and not (isinstance(problem, ProblemFile) and problem.has_fitness):
         raise InputError("--fitness takes the place of a table or any other problem")
-    if any(option is not None for option in tabular):
-        raise InputError("a fitness has no table, so it takes no loss, columns or test rows")
-    names = _names(variables)
-    data: dict[str, Any] = {"variables": dict(zip(names, names, strict=True))}
-    if ranges:
+    if options.loss is not None:
+        raise InputError("a fitness has no table, so it takes no loss")
+    names = _names(options.variables)
+    data = FormulaData(variables=dict(zip(names, names, strict=True)))
+    if ranges := several(options.range):
         data["ranges"] = dict(_range(text, names) for text in ranges)
     note = f"Judging formulas of {', '.join(names)} by your function {name}"
-    return Source(problem.path.stem if problem else name, "fitness", data, [note])
+    return Source(problem.path.stem if problem else name, data, [note])
 
 
 def _names(variables: Any) -> list[str]:
-    from islands_engine.formulas.evaluation.cases import MAX_COLUMNS
-    from islands_engine.formulas.tree.parsing import variable_names
-
     names = re.findall(r"[^\s,]+", variables) if isinstance(variables, str) else variables
     if not (isinstance(names, list | tuple) and names and all(type(n) is str for n in names)):
         raise InputError("a fitness needs `variables`, the names of a candidate's arguments")

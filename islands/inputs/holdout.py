@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from islands.inputs.classes import encode
+from islands.inputs.formula_data import FormulaData
 from islands.inputs.matching import match
 from islands.inputs.opening import open_table
-from islands.inputs.problems import Source
+from islands.inputs.options import Source
 from islands.inputs.regression import cases_of
 from islands.inputs.sentinels import sentinels_in, without_sentinels
 from islands.inputs.table import Reading, Table
@@ -17,14 +18,14 @@ from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT, lay_out
 
 
-def hold_out(source: Source, test: Any, seed: int, reading: Reading) -> Source:
+def hold_out(
+    source: Source[FormulaData], test: Any, seed: int, reading: Reading
+) -> Source[FormulaData]:
     """`test` is a share of the rows, drawn by the seed, or another table with the same headings."""
-    if "table" not in source.data:
-        raise InputError("--test goes with a table, not an exercise")
-    data, skipped = dict(source.data), list[str]()
+    data, skipped = source.data.copy(), list[str]()
     named = isinstance(test, os.PathLike) or (isinstance(test, str) and not _is_number(test))
     if named or hasattr(test, "items"):
-        table = open_table(test, reading._replace(keep_text="classes" in data))[1]
+        table = open_table(test, reading)[1]
         data["test"], data["test_rows"], skipped = _cases(table, data)
     else:
         cases = data["table"][:, : data["rows"]]
@@ -57,7 +58,7 @@ def _draw(share: float, rows: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(rows) < count
 
 
-def _cases(table: Table, data: dict[str, Any]) -> tuple[np.ndarray, int, list[str]]:
+def _cases(table: Table, data: FormulaData) -> tuple[np.ndarray, int, list[str]]:
     """The complete rows of the columns that the run uses."""
     inputs, weights = list(data["variables"].values()), data.get("sigma", data.get("weights"))
     try:

@@ -12,7 +12,3 @@ class Measures(NamedTuple):
     sigma: str | None = None  # likewise
     units: Pairs = None
     yes_no: bool = False  # whether the target is one of two classes
-
-    @property
-    def are_given(self) -> bool:
-        return self.weights is not None or self.sigma is not None or bool(self.units)

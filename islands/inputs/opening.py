@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from islands.inputs.table import STANDARD_INPUT, Reading, Table, from_mapping, read_table
-from islands_engine.errors import InputError, unknown
+from islands.inputs.text import existing
+from islands_engine.errors import InputError
 
 
 def open_table(source: Any, reading: Reading | None) -> tuple[str, Table]:
@@ -19,10 +20,3 @@ def open_table(source: Any, reading: Reading | None) -> tuple[str, Table]:
     if hasattr(source, "items"):
         return "table", from_mapping(source, reading)
     raise InputError("a table is a path, a DataFrame or a dictionary of columns")
-
-
-def existing(path: Path) -> Path:
-    if path.exists():
-        return path
-    files = [str(file) for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
-    raise unknown("file", str(path), files)

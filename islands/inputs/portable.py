@@ -1,19 +1,24 @@
 """Sends the user's functions to processes that do not have their files."""
 
 import contextlib
+import functools
 import io
 import marshal
 import pickle
 import sys
-from collections.abc import Callable
+from dataclasses import is_dataclass
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
+
+import msgspec
 
 from islands.inputs.neighbours import Importer, Neighbour, is_users, neighbours_of
 from islands_engine.errors import InputError
 
+_CACHE = "__msgspec_cache__"  # on a dataclass that it has converted to; it cannot be pickled
 
-class Portable(dict[str, Callable[..., Any]]):
+
+class Portable(dict[str, Any]):
     """Functions by name. They are pickled by value, with the helpers and data that they use."""
 
     packed: tuple[Any, ...] | None = None  # the arguments of `_unpack`
@@ -57,6 +62,10 @@ def _by_value(thing: Any) -> tuple[bytes, list[FunctionType]]:
                 return marshal.loads, (marshal.dumps(value),)
             if isinstance(value, FunctionType) and is_users(value.__globals__.get("__name__")):
                 functions.append(value)
+            if isinstance(value, msgspec.Meta):  # in the settings of a kind of program
+                return functools.partial(msgspec.Meta, **dict(value.__rich_repr__())), ()
+            if isinstance(value, type) and _CACHE in vars(value) and is_dataclass(value):
+                delattr(value, _CACHE)
             return super().reducer_override(value)
 
     already = cloudpickle.list_registry_pickle_by_value()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from islands.inputs.classes import classes_note, with_classes
+from islands.inputs.formula_data import FormulaData
 from islands.inputs.measures import Measures
 from islands.inputs.roles import Names, Roles, assign, find, listed
 from islands.inputs.sentinels import sentinels_in, without_sentinels
@@ -29,12 +30,12 @@ def from_columns(
     columns: Names,
     exclude: Names,
     measures: Measures | None = None,
-) -> tuple[dict[str, Any], list[str]]:
+) -> tuple[FormulaData, list[str]]:
     """A formula problem's data, and lines that say which rows and columns are in it.
 
     Weights or uncertainties are laid out as they are given; `weights.weigh` comes after this.
     """
-    measures, data, remarks = measures or Measures(), dict[str, Any](), []
+    measures, data, remarks = measures or Measures(), FormulaData(), []
     weights = heading_of(measures.weights, measures.sigma)
     if measures.yes_no:
         taken = [columns, exclude, None if weights is None else [weights]]
@@ -56,13 +57,15 @@ def from_columns(
     weighing = None if roles.weights is None else table.columns[roles.weights]
     data["table"], data["rows"], skipped = cases_of(used, weighing, least=2)
     *headings, goal = (column.heading for column in used)
-    data |= {"variables": dict(zip(variable_names(headings), headings, strict=True))}
-    data |= {"target": goal}
+    data["variables"] = dict(zip(variable_names(headings), headings, strict=True))
+    data["target"] = goal
     missing = {each.heading: [*table.marks, *sentinels.get(each.heading, ())] for each in used}
     if any(missing.values()):
         data["missing"] = {heading: values for heading, values in missing.items() if values}
-    if weighing:
-        data["weights" if measures.sigma is None else "sigma"] = weighing.heading
+    if weighing and measures.sigma is None:
+        data["weights"] = weighing.heading
+    elif weighing:
+        data["sigma"] = weighing.heading
     if measures.units:
         data["units"], lines = units.of([*roles.inputs, roles.target])
         remarks += lines
@@ -70,7 +73,7 @@ def from_columns(
     return data, [summary, *table.notes, *skipped, *_role_notes(roles, data), *remarks]
 
 
-def _role_notes(roles: Roles, data: dict[str, Any]) -> list[str]:
+def _role_notes(roles: Roles, data: FormulaData) -> list[str]:
     notes = [f"Columns left out: {listed(roles.left_out)}"] * bool(roles.left_out)
     if "sigma" in data:
         notes.append(f"Errors are measured against the uncertainties in {data['sigma']}")

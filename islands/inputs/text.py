@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from islands_engine.errors import InputError
+from islands_engine.errors import InputError, unknown
 
 MAX_CHARACTERS = 2_000_000
 
@@ -24,3 +24,10 @@ def read_text(path: Path) -> str:
 def read_guess(guess: str) -> str:
     """A guess is a program, or the name of a file that holds one."""
     return read_text(Path(guess)) if os.path.isfile(guess) or guess.endswith(".asm") else guess
+
+
+def existing(path: Path) -> Path:
+    if path.exists():
+        return path
+    files = [str(file) for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
+    raise unknown("file", str(path), files)

@@ -1,9 +1,8 @@
 """Rows that count more or less, by a column of weights or of uncertainties."""
 
-from typing import Any
-
 import numpy as np
 
+from islands.inputs.formula_data import FormulaData
 from islands.inputs.table import Column
 from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.cases import WEIGHT
@@ -33,15 +32,15 @@ def counted_rows(column: Column, usable: np.ndarray) -> tuple[np.ndarray, list[s
     return usable & (values > 0), [line] * bool(count)
 
 
-def weigh(data: dict[str, Any], loss: str) -> None:
+def weigh(data: FormulaData, loss: str) -> None:
     """Turns the column's values, which the tables hold at first, into the engine's weights."""
     if "sigma" in data and loss not in SIGMA_POWERS:
         raise InputError(
             f"--sigma goes with the losses {', '.join(SIGMA_POWERS)}; with this one use --weights"
         )
-    for table, rows in (("table", "rows"), ("test", "test_rows")):
-        if table in data and ("sigma" in data or "weights" in data):
-            values = data[table][WEIGHT, : data[rows]]
+    for table, rows in ((data["table"], data["rows"]), (data.get("test"), data.get("test_rows"))):
+        if table is not None and ("sigma" in data or "weights" in data):
+            values = table[WEIGHT, :rows]
             if "weights" in data:
                 values /= values.max()  # so that their sum cannot overflow
                 values[:] = np.sqrt(values / values.mean())

@@ -16,10 +16,11 @@ import numpy as np
 
 from islands.archipelago.checkpoint import Checkpoint, NewerFormatError, check, decode, encode
 from islands.archipelago.formats import migrate
+from islands.kinds.base import Spec, Stored
+from islands.kinds.registry import GivenKind, stored_kind
 from islands.outputs.lock import LOCK, PULSE, Claim, claiming, patiently
 from islands.outputs.result import RESULT, STOP, Result
 from islands_engine.errors import InputError
-from islands_engine.problem import Problem, Spec
 
 CHECKPOINT = "checkpoint.msgpack"
 PREVIOUS = "checkpoint.previous.msgpack"
@@ -27,15 +28,6 @@ ARRAYS = "data.npz"
 RESERVE = ".reserve"
 _RESULT_ROOM = 2**19  # bytes
 _log = logging.getLogger("islands")
-
-
-class Stored(NamedTuple):
-    """A run that was read from its directory and found sound."""
-
-    checkpoint: Checkpoint
-    spec: Spec
-    problem: Problem
-    damage: str | None  # a line that says why the latest checkpoint was passed over
 
 
 class Under(NamedTuple):
@@ -94,7 +86,7 @@ def require_run(path: Path) -> None:
         raise InputError(f"{path} is not a run directory: it has no {CHECKPOINT}")
 
 
-def load(path: Path) -> Stored:
+def load(path: Path, kind: GivenKind | None = None) -> Stored:
     """The latest checkpoint that is sound, with its problem."""
     require_run(path)
     damage = None
@@ -111,7 +103,8 @@ def load(path: Path) -> Stored:
     else:
         raise InputError(f"{damage}, and there is no good checkpoint before it")
     plan = checkpoint.plan
-    spec = Spec(plan.kind, plan.data | _load_arrays(path, plan.data_checksum), plan.kind_settings)
+    data = plan.data | _load_arrays(path, plan.data_checksum)
+    spec = Spec(stored_kind(plan.kind, kind), data, plan.kind_settings)
     try:
         problem = spec.build()
         migrate(checkpoint, problem)

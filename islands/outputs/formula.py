@@ -51,10 +51,6 @@ class Formula:
         cls, result: Mapping[str, Any], row: Mapping[str, Any], code: Code | None = None
     ) -> "Formula":
         """An operator of the user's that is no formula has values only if `code` holds it."""
-        if "variables" not in result:
-            raise InputError(
-                "this run evolved machine code; use `export --format asm` and `islands exec`"
-            )
         custom = read_custom(result.get("own_operators", {}), code or {}, result.get("code", {}))
         return cls(row["program"], result["variables"], result["target"], custom)
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from islands.archipelago.topology import ACADEMY, ROLE_NAMES, role_of, troop_roles
-from islands.outputs.memory import left_by
-from islands.outputs.summary import one_line, shorten, table
+from islands.kinds.base import Kind
+from islands.outputs.summary import front_table, one_line, table
 
 if TYPE_CHECKING:
     from islands.archipelago.settings import SearchSettings
@@ -17,6 +17,7 @@ Row = dict[str, Any]
 _BARS = "▁▂▃▄▅▆▇█"
 _TRAIL = 40
 _LOGGED = 160  # characters of a program
+_WIDEST_BESIDE = 64  # characters of a picture; a wider one goes above the front
 _LEAST_FRONT = 2  # lines kept for programs, however low the terminal
 
 
@@ -29,8 +30,9 @@ class Glance(NamedTuple):
     mean_size: float
     losses: list[float]  # the best so far, from the start of the run
     pools: list[Row]
-    front: list[Row]
+    front: Sequence[Row]
     best: Row | None
+    kind: Kind[Any]
 
 
 def pool_rows(progress: "Progress", settings: "SearchSettings") -> list[Row]:
@@ -101,15 +103,16 @@ def screen_lines(glance: Glance, height: int) -> list[str]:
         "",
     ]
     room = max(height - len(top) - len(pools) - 2, _LEAST_FRONT)
-    if not glance.best or "memory" not in glance.best:
+    if not (glance.best and glance.kind.multiline):
         return [*top, *pools, "", *_front(glance, room, with_programs=True)]
     listing = glance.best["program"].splitlines()
-    if glance.best.get("picture"):
+    picture = glance.kind.picture(glance.best)
+    if picture and max(map(len, picture)) <= _WIDEST_BESIDE:
         left = [*pools, "", *_beside(_front(glance, room), _cut(listing, room))]
-        return [*top, *_beside(left, left_by(glance.best))]
-    memory = left_by(glance.best)[: room // 3]
-    room -= len(memory)
-    return [*top, *pools, "", *memory, *_beside(_front(glance, room), _cut(listing, room))]
+        return [*top, *_beside(left, picture)]
+    picture = picture[: room // 3]
+    room -= len(picture)
+    return [*top, *pools, "", *picture, *_beside(_front(glance, room), _cut(listing, room))]
 
 
 def _falling(losses: list[float]) -> str:
@@ -125,12 +128,8 @@ def _front(glance: Glance, room: int, with_programs: bool = False) -> list[str]:
     """As many rows as fit, around the recommended one."""
     place = glance.front.index(glance.best) if glance.best in glance.front else 0
     start = max(min(place - (room - 1) * 2 // 3, len(glance.front) - (room - 1)), 0)
-    rows = [
-        ["*" * (row == glance.best), str(row["size"]), _loss(row["loss"]), shorten(row["program"])]
-        for row in glance.front[start : start + room - 1]
-    ]
-    shown = 4 if with_programs else 3
-    return table(["", "size", "loss", "program"][:shown], [row[:shown] for row in rows])
+    shown = glance.front[start : start + room - 1]
+    return front_table(shown, glance.best, ["loss"], "program" if with_programs else None)
 
 
 def _cut(lines: list[str], room: int) -> list[str]:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from islands.archipelago.topology import ROLE_NAMES, role_of
-from islands.outputs.directory import Stored
+from islands.kinds.base import Stored
 from islands_engine.errors import InputError, unknown
 from islands_engine.problem import Problem
 from islands_engine.programs import NOBODY, Programs, unpack, words

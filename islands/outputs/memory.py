@@ -1,6 +1,6 @@
 """The memory that machine code leaves, as lines of text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 _PER_LINE = 16
@@ -17,7 +17,7 @@ def memory_lines(memory: Sequence[int], picture: int = 0) -> list[str]:
     return [f"{at:>3}: {r.hex(' ')}  {_characters(r, '.')}" for at, r in rows.items() if any(r)]
 
 
-def left_by(row: dict[str, Any]) -> list[str]:
+def left_by(row: Mapping[str, Any]) -> list[str]:
     """What a program in a result leaves; nothing, for one that has no memory."""
     return memory_lines(row.get("memory", ()), row.get("picture", 0))
 

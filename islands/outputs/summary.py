@@ -2,10 +2,13 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from typing import Any
 
-from islands.outputs.constants import DIGITS, row_notes
-from islands.outputs.memory import left_by
+from islands.kinds.base import Entries, Kind
+from islands.kinds.registry import Absent, stored_kind
+from islands.outputs.constants import DIGITS
+from islands.outputs.result import Result
 from islands_engine.problem import FITNESS
 
 _LONG_NUMBER = re.compile(r"(?<![\w.])(?=[\d.]{9})\d+\.\d+(?:e[-+]?\d+)?")
@@ -15,7 +18,7 @@ _STOPS = {
     "epochs": "Reached the limit in work",
     "requested": "Stopped on request",
 }
-_MOST_LISTINGS = 12  # rows of a front of machine code
+_MOST_MULTILINE = 12  # rows of a front whose programs are too long to be shown in it
 
 
 def printable(text: str) -> str:
@@ -55,71 +58,44 @@ def headline(result: dict[str, Any]) -> str:
     )
 
 
-def carry_on_line(result: dict[str, Any]) -> str:
-    code = " --code FILE.py" * ("code" in result or result.get("loss") == FITNESS)
-    return f"To carry on: islands resume {shlex.quote(result['directory'])}{code}"
+def carry_on_line(result: Result) -> str:
+    code = " --code FILE.py" * ("code" in result or result.kind == FITNESS)
+    kind = " --kind FILE.py:NAME" * isinstance(stored_kind(result.kind), Absent)
+    return f"To carry on: islands resume {shlex.quote(result['directory'])}{code}{kind}"
 
 
-def front_lines(result: dict[str, Any]) -> list[str]:
+def front_lines(result: Result, kind: Kind[Any]) -> list[str]:
     """The front, and below it the recommended program in full."""
-    best = result["best"]
-    if best is None:
+    if (best := result.best) is None:
         return ["No program has run without error yet."]
-    if "cycles" in best:
-        return _listing_lines(result["front"], best)
-    losses = [name for name in ("loss", "test_loss") if name in best]
-    rows = [
-        [
-            "*" * (row == best),
-            str(row["size"]),
-            *(_loss(row[name]) for name in losses),
-            shorten(row["program"]),
-        ]
-        for row in result["front"]
-    ]
-    rounded = any(shorten(row["program"]) != row["program"] for row in result["front"])
+    front = result.front[-_MOST_MULTILINE:] if kind.multiline else result.front
+    hidden = len(result.front) - len(front)
+    rounded = any(shorten(row.program) != row.program for row in front)
     heading = f"program (constants shown to {DIGITS} digits)" if rounded else "program"
-    renamed = [
-        f"{name} is the column {column!r}"
-        for name, column in result.get("variables", {}).items()
-        if name != column
-    ]
     return [
-        *table(["", "size", *losses, heading], rows),
-        *renamed,
-        *(
-            f"Your guess has loss {_loss(row['loss'])} and size {row['size']}: "
-            + shorten(row["program"])
-            for row in result.get("guesses", ())
-        ),
-        *([result["caveat"]] if "caveat" in result else []),
+        *front_table(front, best, kind.columns(best), None if kind.multiline else heading),
+        *[f"and {hidden} smaller programs"] * bool(hidden),
+        *kind.front_notes(result),
+        *(["", *picture] if (picture := kind.picture(best)) else []),
         "",
-        f"Recommended (size {best['size']}, loss {best['loss']:.4g}):",
-        *row_lines(best),
+        f"Recommended ({kind.claim(best)}):",
+        *kind.row_lines(best),
     ]
 
 
-def row_lines(row: dict[str, Any]) -> list[str]:
-    """One row of the front in full."""
-    return [row["program"], *row_notes(row)]
-
-
-def _loss(loss: float | None) -> str:
-    return "not finite" if loss is None else f"{loss:.4g}"
-
-
-def _listing_lines(front: list[dict[str, Any]], best: dict[str, Any]) -> list[str]:
-    """Listings are too long for a table, so only the recommended one is shown."""
+def front_table(
+    front: Sequence[Entries], best: Entries | None, columns: list[str], heading: str | None
+) -> list[str]:
+    """The programs go under `heading`, if there is one."""
     rows = [
-        ["*" * (row == best), str(row["size"]), f"{row['loss']:.4g}", str(row["cycles"])]
-        for row in front[-_MOST_LISTINGS:]
+        ["*" * (row == best), str(row["size"]), *(figure(row[name]) for name in columns)]
+        + [shorten(row["program"])] * bool(heading)
+        for row in front
     ]
-    hidden = [f"and {len(front) - len(rows)} smaller programs"] * (len(front) > len(rows))
-    return [
-        *table(["", "size", "loss", "cycles"], rows),
-        *hidden,
-        *(["", *memory] if (memory := left_by(best)) else []),
-        "",
-        f"Recommended (size {best['size']}; {best['claim']}):",
-        best["program"],
-    ]
+    return table(["", "size", *columns, *([heading] if heading else [])], rows)
+
+
+def figure(number: float | None) -> str:
+    if number is None:
+        return "not finite"
+    return str(number) if isinstance(number, int) else f"{number:.4g}"

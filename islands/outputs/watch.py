@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+from islands.kinds.registry import stored_kind
 from islands.outputs.glance import Glance
 from islands.outputs.lock import is_live
 from islands.outputs.progress import Observer
@@ -15,11 +16,11 @@ def follow(directory: Path, observer: Observer) -> Result:
     """Shows the run until it ends, and returns its last result."""
     while directory.is_dir() and not (directory / RESULT).exists() and is_live(directory):
         time.sleep(_TICK)  # its first epoch is not over
-    seen, since = None, time.monotonic()
+    seen, since, kind = None, time.monotonic(), stored_kind(read_result(directory).kind)
     while (result := read_result(directory)).state == "running":
         if result.seconds != seen:
             seen, since = result.seconds, time.monotonic()
-        glance = Glance(**result.progress, front=result.front, best=result.best)
+        glance = Glance(**result.progress, front=result.front, best=result.best, kind=kind)
         # The result is saved every few seconds, and the clock runs on in between.
         age = time.monotonic() - since
         left = glance.seconds_left and glance.seconds_left - age

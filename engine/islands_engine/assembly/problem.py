@@ -17,7 +17,7 @@ from islands_engine.assembly.settings import Settings
 from islands_engine.assembly.styles import style_of
 from islands_engine.assembly.variation import SPARE_WORDS, VARIATIONS, breed
 from islands_engine.errors import InputError
-from islands_engine.problem import Answer, Code
+from islands_engine.problem import Answer
 from islands_engine.programs import Matings, Programs, unmated, words
 
 # In units of work.
@@ -28,10 +28,10 @@ _ERAS_KEPT = 128  # each troop in this process is in its own
 
 
 class MachineCodeProblem:
-    variations = VARIATIONS
+    variations: tuple[str, ...] = VARIATIONS
     good_enough, is_metered = 0.0, False
 
-    def __init__(self, data: dict[str, Any], settings: Settings, code: Code | None = None) -> None:
+    def __init__(self, data: dict[str, Any], settings: Settings) -> None:
         if not any(settings.variation_odds):
             raise InputError("variation_odds cannot all be 0")
         self.exercise = exercise = _narrowed(as_exercise(data), settings.operators)
@@ -168,6 +168,3 @@ def _branches_land(code: Any, lengths: np.ndarray | int) -> bool:
     operation, _, _, number = decode(code)
     astray = (number % STRIDE != 0) | (number > STRIDE * lengths)
     return not np.any((operation & BRANCH != 0) & astray)
-
-
-build = MachineCodeProblem

@@ -16,8 +16,9 @@ from islands.cluster.on_ray.actors import CoordinatorActor
 from islands.cluster.on_ray.cores import Layout, Reservation
 from islands.cluster.on_ray.errors import root_cause
 from islands.cluster.on_ray.nodes import on_node
+from islands.kinds.base import Spec
 from islands_engine.errors import InputError
-from islands_engine.problem import Problem, Spec
+from islands_engine.problem import Problem
 
 _CAUSES = {
     exceptions.GetTimeoutError: "a snapshot did not arrive",

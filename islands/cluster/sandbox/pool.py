@@ -12,9 +12,10 @@ import numpy as np
 
 from islands.cluster.sandbox.callers import CrashError, InChild, InThread
 from islands.cluster.sandbox.warnings import CRASHED, OVERDUE, Warn, fitness_name
+from islands.kinds.base import Spec
 from islands_engine.errors import InputError
 from islands_engine.metered import AbandonedError, Metered, Verdict
-from islands_engine.problem import Problem, Spec
+from islands_engine.problem import Problem
 
 Caller = InChild | InThread
 _Made = TypeVar("_Made", InChild, InThread)

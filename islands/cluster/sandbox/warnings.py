@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable
 from typing import cast
 
+from islands.kinds.base import Spec
 from islands_engine.endless import FEW_TURNS, MOST_TURNS, is_endless
 from islands_engine.metered import Metered
-from islands_engine.problem import FITNESS, Problem, Spec
+from islands_engine.problem import FITNESS, Problem
 
 Warnings = dict[str, str]
 Warn = Callable[[str, str], None]  # takes a topic and a text; an empty text takes it back

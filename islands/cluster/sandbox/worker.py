@@ -13,9 +13,10 @@ import psutil
 
 from islands.cluster.process import Parent
 from islands.cluster.sandbox.warnings import found_here
+from islands.kinds.base import Spec
 from islands_engine.jit.kernels import load_kernels
 from islands_engine.metered import Metered
-from islands_engine.problem import Problem, Spec
+from islands_engine.problem import Problem
 
 # The first word of each message to the parent.
 READY, VERDICT, PRINTED, WARNING, DIED = range(5)

@@ -1,6 +1,7 @@
 """Figures of a formula beside its data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,37 +12,41 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from islands.inputs.formula_data import FormulaData
+from islands.kinds.base import Entries, Stored
 from islands.outputs.constants import row_notes
-from islands.outputs.directory import Stored
 from islands.outputs.formula import Formula
 from islands.outputs.report import typeset
 from islands.outputs.report.drawing import BLUE, GREY, INK, RED, WHOLE, caption, chart, drawn
-from islands.outputs.result import Result
 from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT
 from islands_engine.formulas.objectives.noise import SIGMA_POWERS
+from islands_engine.problem import FITNESS
 
+BLOCKS = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
 _MOST_POINTS, _PANEL_POINTS, _CURVE_POINTS = 1000, 200, 300
 _MOST_CURVES, _PANELS = 30, 5
 _RAMP = ListedColormap(colormaps["YlGnBu"](np.linspace(0.25, 1, 64)))
 
 
-def parts(result: Result, row: Result, stored: Stored, records: list[Any]) -> dict[str, Any]:
+def parts(
+    result: Entries, row: Entries, stored: Stored, records: Sequence[Entries]
+) -> dict[str, Any]:
     formula = Formula.of(result, row)
     shown = {
         "equation": typeset.equation(formula),
         "tree": typeset.tree(formula),
         "notes": row_notes(row),
     }
-    if "table" not in stored.spec.data:  # the user's fitness judged it
+    if result["kind"] == FITNESS:
         return shown
-    rows = stored.spec.data["rows"]
+    data: FormulaData = stored.spec.typed_data()
+    rows, sigma = data["rows"], None
     picked = np.random.default_rng(0).choice(rows, min(rows, _MOST_POINTS), replace=False)
-    cases = stored.spec.data["table"][:, picked]
+    cases = data["table"][:, picked]
     holders = [Formula.of(result, record) for record in records]
     one_input = len(formula.names) == 1
     closing_in = _curves if one_input else _panels
-    data, sigma = stored.spec.data, None
     if "sigma" in data:
         sigma = cases[WEIGHT] ** (1 / SIGMA_POWERS[stored.spec.settings["loss"]])
     return shown | {

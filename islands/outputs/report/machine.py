@@ -1,21 +1,23 @@
 """What machine code leaves in memory, at each record."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
-from islands.outputs.directory import Stored
+from islands.kinds.base import Entries, Stored
 from islands.outputs.memory import left_by
 from islands.outputs.report.drawing import BLUE, RED
 from islands_engine.assembly.exercise import as_exercise
 from islands_engine.programs import unpack
 
+BLOCKS = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
 _STILL_WANTED = "#c9d2df"
 _MOST_LISTED = 25_000  # instructions of record holders, the latest first
 
 
-def parts(row: dict[str, Any], stored: Stored) -> dict[str, Any]:
+def parts(row: Entries, stored: Stored) -> dict[str, Any]:
     problem, wanted = stored.problem, as_exercise(stored.spec.data).cases[0]["wanted_memory"]
     holders = [
         problem.answer(unpack(holder.program, problem.width)).front[0]
@@ -29,11 +31,11 @@ def parts(row: dict[str, Any], stored: Stored) -> dict[str, Any]:
     }
 
 
-def _memory(row: dict[str, Any], wanted: np.ndarray) -> Markup | str:
+def _memory(row: Entries, wanted: np.ndarray) -> Markup | str:
     return _picture(row, wanted) if "picture" in row else "\n".join(left_by(row))
 
 
-def _picture(row: dict[str, Any], wanted: np.ndarray) -> Markup:
+def _picture(row: Entries, wanted: np.ndarray) -> Markup:
     width, left = row["picture"], np.array(row["memory"], int)
     wanted, height = wanted[: len(left)], max(-(-len(left) // width), 1)
     layers = {

@@ -3,26 +3,28 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import msgspec
 
+from islands.kinds.registry import GivenKind
 from islands.outputs import members
-from islands.outputs.directory import Stored, load
+from islands.outputs.directory import load
 from islands.outputs.glance import pool_rows
 from islands.outputs.report import search
 from islands.outputs.report.drawing import house_style
-from islands.outputs.result import Result, choose_row, read_result
-from islands.outputs.summary import DIGITS, headline, printable, shorten
+from islands.outputs.result import choose_row, read_result
+from islands.outputs.summary import DIGITS, figure, headline, printable, shorten
 from islands_engine.errors import InputError
 from islands_engine.setting import as_text
 
 REPORT = "report.html"
 
 
-def write_report(directory: Path, size: int | None = None, out: Path | None = None) -> Path:
-    result, stored = read_result(directory), load(directory)
+def write_report(
+    directory: Path, size: int | None = None, out: Path | None = None, kind: GivenKind | None = None
+) -> Path:
+    result, stored = read_result(directory), load(directory, kind)
     out = out or directory / REPORT
     if out.is_dir() or not os.access(out.parent, os.W_OK):
         raise InputError(
@@ -32,15 +34,17 @@ def write_report(directory: Path, size: int | None = None, out: Path | None = No
     state, settings = stored.checkpoint.state, stored.checkpoint.plan.settings
     records = members.record_holders(stored)
     pools = pool_rows(state.progress, settings)
+    kind = stored.spec.kind
     with house_style():
-        shown = {
+        blocks, shown = kind.report(result, row, stored, records) if row else ("", {})
+        shown |= {
             "front_chart": row and search.front_chart(result.front, row),
             "history_chart": search.history_chart(state.history),
             "pool_chart": search.pool_chart(stored, pools),
             "troop_chart": search.troop_chart(stored),
-            **(_program_parts(result, row, stored, records) if row else {}),
         }
-    page = _template().render(
+    page = _template(blocks).render(
+        kind=kind,
         name=directory.resolve().name,
         headline=headline(result),
         result=result,
@@ -56,20 +60,7 @@ def write_report(directory: Path, size: int | None = None, out: Path | None = No
         return whole.replace(out)
 
 
-def _program_parts(result: Result, row: Result, stored: Stored, records: list) -> dict[str, Any]:
-    """Only the kind of program in use is imported."""
-    if "variables" in result:
-        from islands.outputs.report import formulas
-
-        return {"formula": formulas.parts(result, row, stored, records)}
-    if "cycles" in row:
-        from islands.outputs.report import machine
-
-        return {"machine": machine.parts(row, stored)}
-    return {}
-
-
-def _template() -> jinja2.Template:
+def _template(blocks: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -79,8 +70,8 @@ def _template() -> jinja2.Template:
     )
     environment.filters |= {
         "count": "{:,}".format,
-        "figure": lambda value: "–" if value is None else f"{value:.4g}",
+        "figure": lambda value: "–" if value is None else figure(value),
         "shorten": shorten,
         "as_text": as_text,
     }
-    return environment.get_template("page.html")
+    return environment.from_string('{% extends "page.html" %}' + blocks)

@@ -20,7 +20,7 @@ from islands.archipelago.topology import (
     role_of,
     senders,
 )
-from islands.outputs.directory import Stored
+from islands.kinds.base import Stored
 from islands.outputs.report.drawing import (
     BLUE,
     GREY,

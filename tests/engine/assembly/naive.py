@@ -5,7 +5,7 @@ import re
 
 from islands.inputs.builtin_exercises import EXERCISES
 from islands.inputs.exercise import exercise_data
-from islands_engine.assembly.problem import build
+from islands_engine.assembly.problem import MachineCodeProblem
 from islands_engine.assembly.settings import Settings
 
 ARITHMETIC = {
@@ -90,4 +90,4 @@ def random_inputs(random):
 
 def problem_for(exercise, **settings):
     entries = EXERCISES[exercise].entries if isinstance(exercise, str) else exercise
-    return build(exercise_data(entries), Settings(**settings))
+    return MachineCodeProblem(exercise_data(entries), Settings(**settings))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from islands.inputs.settings import resolve
+from islands.kinds.registry import find_kind
+from islands.kinds.settings import resolve
 from islands_engine.formulas.evaluation.cases import lay_out
 from islands_engine.formulas.model.grammar import make_grammar
 from islands_engine.formulas.model.validation import flaw_of
@@ -70,7 +71,7 @@ def depth_of(expression):
 def problem_for(inputs, target, recipe="pools", **settings):
     names = NAMES[: len(inputs)]
     data = {"table": lay_out(inputs, target), "rows": len(target), "target": "t"}
-    own, _ = resolve("formulas", recipe, settings)
+    own, _ = resolve(find_kind("formulas"), recipe, settings)
     return build(data | {"variables": dict(zip(names, names, strict=True))}, Settings(**own), {})
 
 

@@ -15,7 +15,7 @@ import islands
 from islands import InputError, SymbolicRegressor
 from islands.inputs.constraints import plain_constraints
 from islands.inputs.holdout import hold_out
-from islands.inputs.measures import Measures
+from islands.inputs.options import Options
 from islands.inputs.problems import read_problem
 from islands.inputs.table import Reading
 from islands.inputs.weights import weigh
@@ -72,7 +72,7 @@ def test_on_ray_the_front_is_the_same(command):
 @pytest.mark.parametrize(("loss", "power"), [("squared", -1), ("huber", -1), ("absolute", -0.5)])
 def test_rows_drawn_for_testing_keep_their_own_uncertainties(loss, power):
     x = np.arange(1.0, 21)
-    source = read_problem({"x": x, "y": x**2, "s": x / 7}, measures=Measures(sigma="s"))
+    source = read_problem(Options({"x": x, "y": x**2, "s": x / 7}, sigma="s"))
     weigh(data := hold_out(source, 0.25, 0, Reading()).data, loss)
     for cases in (data["table"][:, :15], data["test"][:, :5]):
         assert_allclose(cases[WEIGHT], (cases[0] / 7) ** power)
@@ -81,7 +81,7 @@ def test_rows_drawn_for_testing_keep_their_own_uncertainties(loss, power):
 def test_unused_error_bars_point_to_sigma():
     table = uneven()
     table["y err"] = table.pop("s")
-    assert "add --sigma 'y err'" in read_problem(table).notes[-1]
+    assert "add --sigma 'y err'" in read_problem(Options(table)).notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_bad_input(options, message):
 
 
 def test_an_exercise_has_no_weights():
-    with pytest.raises(InputError, match="not an exercise"):
+    with pytest.raises(InputError, match="does not go with machine code"):
         islands.run("count-8", weights="w")
 
 
@@ -124,7 +124,7 @@ def test_an_exercise_has_no_weights():
 def test_a_yes_no_target_becomes_zero_and_one(no, yes):
     Path("t.csv").write_text(f"x,ill,z\n1,{yes},5\n2,{no},7\n3,,1\n4,{yes},2\n")
     Path("u.csv").write_text(f"x,z,ill\n1,2,{yes}\n3,4,{yes}\n")
-    source = read_problem("t.csv", measures=Measures(yes_no=True))
+    source = read_problem(Options("t.csv", loss="logistic"))
     data = hold_out(source, "u.csv", 0, Reading()).data
     assert (list(data["variables"]), data["target"]) == (["x", "z"], "ill")
     assert data["table"][TARGET, :3].tolist() == [1, 0, 1] and data["test"][TARGET, :2].all()

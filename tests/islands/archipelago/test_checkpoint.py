@@ -5,10 +5,10 @@ import pytest
 
 import islands
 from islands.archipelago.checkpoint import FORMAT, seal
+from islands.kinds.registry import BUILT_IN
 from islands.outputs import members
 from islands.outputs.directory import ARRAYS, CHECKPOINT, load
 from islands_engine.errors import InputError
-from islands_engine.problem import KINDS
 from tests.fuzzing import STORED, copy_of, damage, mutate_values, seeds
 
 each_stored_run = pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
@@ -17,7 +17,7 @@ each_stored_run = pytest.mark.parametrize("stored", STORED, ids=lambda path: pat
 def test_each_kind_of_program_has_a_stored_run_in_this_format():
     current = [path for path in STORED if path.parent.name == f"format-{FORMAT}"]
     # A fitness breeds formulas, and its run resumes only under the Python that began it.
-    assert {load(path).checkpoint.plan.kind for path in current} == set(KINDS) - {"fitness"}
+    assert {load(path).checkpoint.plan.kind for path in current} == set(BUILT_IN) - {"fitness"}
 
 
 @each_stored_run

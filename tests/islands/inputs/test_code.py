@@ -11,8 +11,9 @@ import pytest
 
 import islands
 from islands.api.repeat import command_arguments
-from islands.inputs.code import OwnFunctions, recall
-from islands.inputs.settings import read_config
+from islands.inputs.code import OwnFunctions
+from islands.inputs.recall import recall
+from islands.kinds.settings import read_config
 from islands_engine.errors import InputError
 
 PHYSICS = """
@@ -38,12 +39,11 @@ def gauss(x):
 def unused():
     return 1
 """
-DATA = {"variables": {"x": "x"}}
 
 
 def gathered(**settings):
     code = OwnFunctions()
-    return code.settings(settings), code.functions, code.record(DATA).get("code")
+    return code.settings(settings), code.functions, code.fingerprints()
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def _named(name):
 )
 def test_bad_names_are_refused(physics, operators, message):
     with pytest.raises(InputError, match=message):
-        gathered(operators=operators)
+        islands.run("quadratic", operators=operators, epochs=1)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_another_process_recognises_functions_and_runs_them_without_their_files(
     _, functions, fingerprints = gathered(operators="physics.py:gauss,more.py:triple")
     script = f"""
 import os, pickle, sys
-from islands.inputs.code import recall
+from islands.inputs.recall import recall
 recall({fingerprints}, ["physics.py", "more.py"])
 del sys.modules["beside"]
 for name in ("physics.py", "more.py", "beside.py"):

@@ -5,7 +5,8 @@ import pytest
 
 import islands
 from islands.inputs.limits import seconds
-from islands.inputs.settings import resolve
+from islands.kinds.registry import find_kind
+from islands.kinds.settings import resolve
 from islands_engine.errors import InputError
 from tests.support import write_csv
 
@@ -30,7 +31,7 @@ def test_bad_durations(text):
 
 def test_settings_are_read_from_text():
     chosen = {"max-size": "9", "fit": "false", "constants": "1, 2.5", "work_shares": "[1,2,3,4]"}
-    own, search = resolve("formulas", "classic", chosen)
+    own, search = resolve(find_kind("formulas"), "classic", chosen)
     assert (own["max_size"], own["fit"], own["constants"]) == (9, False, (1, 2.5))
     assert (search.work_shares, search.elite) == ((1, 2, 3, 4), 0.19)
 

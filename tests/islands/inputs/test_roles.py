@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import islands
-from islands.inputs.measures import Measures
+from islands.inputs.options import Options
 from islands.inputs.problems import read_problem
 
 X = np.arange(1.0, 9)
@@ -12,7 +12,7 @@ ERRORS = np.linspace(0.1, 0.2, len(X))
 
 
 def chosen(table, **options):
-    source = read_problem(table, **options)
+    source = read_problem(Options(table, **options))
     return list(source.data["variables"].values()), source.data["target"], "\n".join(source.notes)
 
 
@@ -90,7 +90,7 @@ def test_marks_for_a_missing_cell_are_part_of_the_command_that_repeats_a_run():
 )
 def test_a_bare_marker_over_small_values_in_the_last_column_is_no_target(heading, scale, is_error):
     x = np.linspace(1, 9, 9)
-    source = read_problem({"x": x, "U [mV]": x**2, heading: scale * x**2})
+    source = read_problem(Options({"x": x, "U [mV]": x**2, heading: scale * x**2}))
     assert source.data["target"] == ("U [mV]" if is_error else heading)
 
 
@@ -170,4 +170,4 @@ def test_columns_that_are_filled_on_different_rows_do_not_leave_none():
 
 def test_a_nearly_empty_column_is_not_the_yes_no_target():
     table = {"x": FULL["x"], "ill": np.arange(40) % 2, "checked": ["yes", "no"] + [""] * 38}
-    assert chosen(table, measures=Measures(yes_no=True))[:2] == (["x"], "ill")
+    assert chosen(table, loss="logistic")[:2] == (["x"], "ill")

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import islands
+from islands.inputs.options import Options
 from islands.inputs.problems import read_problem
 
 X = np.random.default_rng(0).uniform(1, 10, 40)
@@ -42,7 +43,7 @@ def marked(values, mark, rows=LOST):
     ],
 )
 def test_a_sentinel_is_missing(table, missing, rows):
-    source = read_problem(table)
+    source = read_problem(Options(table))
     assert (source.data.get("missing", {}), source.data["rows"]) == (missing, rows)
     assert "counts as missing" in source.notes[1]
 
@@ -65,7 +66,7 @@ def test_a_sentinel_is_missing(table, missing, rows):
     ],
 )
 def test_what_only_looks_like_one_is_data(table):
-    assert read_problem(table).data["rows"] == len(table["y"])
+    assert read_problem(Options(table)).data["rows"] == len(table["y"])
 
 
 def test_fit_skips_them_unless_told_not_to_and_the_estimator_never_does():

@@ -30,7 +30,9 @@ HEADINGS = [
 
 def written(program, headings, format):
     variables = dict(zip(variable_names(headings), headings, strict=True))
-    return export({"variables": variables, "target": "y"}, {"program": program}, format)
+    return export(
+        {"kind": "formulas", "variables": variables, "target": "y"}, {"program": program}, format
+    )
 
 
 def in_python(text, columns):
@@ -144,7 +146,11 @@ def test_dot_keeps_the_order_of_arguments():
 
 def test_a_result_from_elsewhere_cannot_put_code_in_an_export():
     with pytest.raises(islands.InputError):
-        export({"variables": {"x=print(1)": "x"}, "target": "y"}, {"program": "1"}, "python")
+        export(
+            {"kind": "formulas", "variables": {"x=print(1)": "x"}, "target": "y"},
+            {"program": "1"},
+            "python",
+        )
 
 
 def predictions(done):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import islands
+from islands.kinds.registry import find_kind
 from islands.outputs.glance import Glance, duration, screen_lines
 from islands.outputs.progress import Observer
 from tests.support import COMMAND, noisy_table, running, wait_until, write_csv
@@ -60,7 +61,9 @@ def test_the_view_fits_a_small_terminal(problem):
     result = islands.run(
         problem, seed=1, epochs=12, islands=8, stop_at="never", progress=Observer()
     )
-    glance = Glance(**result.progress, front=result.front, best=result.best)
+    glance = Glance(
+        **result.progress, front=result.front, best=result.best, kind=find_kind(result.kind)
+    )
     assert [(pool["pool"], pool["islands"]) for pool in glance.pools] == [(p, 2) for p in POOLS]
     assert glance.pools[2]["resets"] > glance.pools[0]["resets"]
     assert glance.losses == sorted(glance.losses, reverse=True) and glance.epochs_left == 0

@@ -12,8 +12,8 @@ import msgspec.inspect
 
 from islands.archipelago.settings import SearchSettings
 from islands.inputs.code import anchored
+from islands.kinds.base import Kind
 from islands_engine.errors import InputError, unknown
-from islands_engine.problem import kind_module
 from islands_engine.setting import as_text
 
 DEFAULT_RECIPE = "pools"
@@ -26,35 +26,30 @@ class Setting(NamedTuple):
     type: Any  # as msgspec describes it
 
 
-@functools.cache
-def describe(kind: str, recipe: str = DEFAULT_RECIPE) -> dict[str, Setting]:
+def describe(kind: Kind[Any], recipe: str = DEFAULT_RECIPE) -> dict[str, Setting]:
     """Every setting for a kind of program, with its default under a recipe."""
-    module = kind_module(kind, "settings")
-    if recipe not in module.RECIPES:
-        raise unknown("recipe", recipe, module.RECIPES)
-    preset = module.RECIPES[recipe]
-    fields = [
-        field
-        for struct in (module.Settings, SearchSettings)
-        for field in msgspec.inspect.type_info(struct).fields  # type: ignore[attr-defined]
-    ]
-    return {
-        field.name: Setting(
-            field.name,
-            preset.get(field.name, field.default),
-            field.type.extra_json_schema["description"] + _choices(field.type.type),
-            field.type.type,
-        )
-        for field in fields
-    }
+    if recipe not in kind.recipes:
+        raise unknown("recipe", recipe, kind.recipes)
+    described = {}
+    for field in (*_fields(kind.settings_type), *_fields(SearchSettings)):
+        inner = getattr(field.type, "type", field.type)  # past the metadata, if there is any
+        meaning = (getattr(field.type, "extra_json_schema", None) or {}).get("description", "")
+        default = kind.recipes[recipe].get(field.name, field.default)
+        described[field.name] = Setting(field.name, default, meaning + _choices(inner), inner)
+    return described
 
 
-def _choices(kind: Any) -> str:
-    return f" (one of {', '.join(kind.values)})" if hasattr(kind, "values") else ""
+@functools.cache
+def _fields(struct: Any) -> tuple[Any, ...]:
+    return msgspec.inspect.type_info(struct).fields  # type: ignore[attr-defined]
+
+
+def _choices(allowed: Any) -> str:
+    return f" (one of {', '.join(allowed.values)})" if hasattr(allowed, "values") else ""
 
 
 def resolve(
-    kind: str, recipe: str, chosen: Mapping[str, Any]
+    kind: Kind[Any], recipe: str, chosen: Mapping[str, Any]
 ) -> tuple[dict[str, Any], SearchSettings]:
     """The settings of the kind and of the search, all checked."""
     settings = describe(kind, recipe)
@@ -64,8 +59,9 @@ def resolve(
         if name not in settings:
             raise unknown("setting", key, settings)
         values[name] = _shape(settings[name], value)
-    own = _convert(kind_module(kind, "settings").Settings, values)
-    return msgspec.structs.asdict(own), _convert(SearchSettings, values)
+    converted = _convert(kind.settings_type, values)
+    plain = {field.name: getattr(converted, field.name) for field in _fields(kind.settings_type)}
+    return plain, _convert(SearchSettings, values)
 
 
 def read_config(path: str | Path) -> dict[str, Any]:
@@ -87,13 +83,13 @@ def _shape(setting: Setting, value: Any) -> Any:
 
 
 def _convert(struct: Any, values: dict[str, Any]) -> Any:
-    own = {name: values[name] for name in struct.__struct_fields__}
+    given = {field.name: values[field.name] for field in _fields(struct)}
     try:
-        return msgspec.convert(own, struct, strict=False)
+        return msgspec.convert(given, struct, strict=False)
     except msgspec.ValidationError as error:
         cause, _, where = str(error).partition(" - at `$.")
         if not where:
             raise InputError(cause) from None
         name = re.split(r"\W", where)[0]
         expected = cause.replace("Expected", "expected").replace("`", "").partition(", got")[0]
-        raise InputError(f"{name} cannot be {as_text(own[name])}: {expected}") from None
+        raise InputError(f"{name} cannot be {as_text(given[name])}: {expected}") from None

@@ -1,0 +1,1 @@
+"""What a kind of program supplies, and how one is found."""
