@@ -22,8 +22,8 @@ import islands
 from islands.archipelago.coordinator import Coordinator
 from islands.archipelago.settings import SearchSettings
 from islands.cluster.proxy import Connection
-from islands.outputs.glance import Glance
-from islands.outputs.progress import Observer
+from islands.outputs.terminal.progress import Observer
+from islands.outputs.terminal.status import Status
 
 STEADY = {"first_epoch": 1e12}  # every epoch is as long as they get
 RECORDED, UNTIL, MOST_CORES = 16, 10**9, 0.5
@@ -69,7 +69,7 @@ class Meter(Observer):
         if "Lost" in line:
             raise SystemExit(line)
 
-    def show(self, glance: Glance) -> None:
+    def show(self, status: Status) -> None:
         if (stamp := self.file.stat().st_mtime_ns) in self.stamps:
             return
         self.stamps.add(stamp)
@@ -78,7 +78,7 @@ class Meter(Observer):
             ours = [psutil.Process(), *child], family(os.getpid(), KINDS["coordinator"])
             ray = family(os.getpid(), KINDS["node"]) + family(os.getpid(), KINDS["head"])
             used = [sum(sum(each.cpu_times()[:2]) for each in group) for group in (*ours, ray)]
-            self.readings.append([time.monotonic(), -(glance.epochs_left or 0), *used])
+            self.readings.append([time.monotonic(), -(status.epochs_left or 0), *used])
             self.stop_requested = self.readings[-1][0] - self.readings[0][0] >= self.seconds
 
 

@@ -15,7 +15,7 @@ from harness import COMMAND, report, timed
 from mayhem import KINDS, family, noisy_cubic, saved, wait_for
 
 import islands
-from islands.api.supervisor import Supervisor
+from islands.api.supervision.supervisor import Supervisor
 
 MOST_REDONE, MOST_SHARE = 30, 0.02
 AT_WORK = "ray::IslandActor.run_epoch"

@@ -12,7 +12,7 @@ import numpy as np
 from harness import report
 
 import islands
-from islands.cluster.placement import allowed_cores
+from islands.cluster.surroundings import allowed_cores
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 FORMULA = "1.5*x*v - 0.3*v**2 + sin(2.5*x)"

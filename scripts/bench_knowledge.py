@@ -8,7 +8,7 @@ from statistics import median
 
 import numpy as np
 from bench_recovery import load
-from harness import crew, one_core, report, timed
+from harness import executor, one_core, report, timed
 from recovery import ROWS, Law, draw, is_recovered
 
 import islands
@@ -74,7 +74,7 @@ def survives(law: Law, loss: str, seconds: float) -> bool:
 
 
 def outliers(options: argparse.Namespace) -> None:
-    laws, rows, pool = load(options.suite, 1)[:: options.every], [], crew(options.jobs)
+    laws, rows, pool = load(options.suite, 1)[:: options.every], [], executor(options.jobs)
     for loss in ("squared", "absolute", "huber"):
         found = sum(pool.map(partial(survives, loss=loss, seconds=options.time), laws))
         rows.append([loss, f"{found} of {len(laws)}"])

@@ -14,18 +14,18 @@ from unittest import mock
 from harness import one_core, report
 
 import islands
-from islands.inputs.builtin_exercises import EXERCISES
-from islands.inputs.exercise_files import read_exercise
+from islands.inputs.exercises.builtin import EXERCISES
+from islands.inputs.exercises.files import read_exercise
 from islands.kinds.registry import find_kind
 from islands.kinds.settings import describe
 from islands.outputs.directory import load
-from islands.outputs.glance import Glance
 from islands.outputs.members import record_holders
-from islands.outputs.progress import Observer
+from islands.outputs.terminal.progress import Observer
+from islands.outputs.terminal.status import Status
 from islands_engine.assembly import problem
-from islands_engine.assembly.checking import check
+from islands_engine.assembly.evaluation.checking import check
 from islands_engine.assembly.exercise import as_exercise
-from islands_engine.assembly.listing import parse
+from islands_engine.assembly.machine.listing import parse
 
 LOOP_SIZE, LOOP_SEEDS, LOOP_TARGETS = 5, 20, {"count-8": 1, "count-16": 2}
 STAR_SIZE, STAR_SECONDS = 59, 600
@@ -40,8 +40,8 @@ class UntilSmall(Observer):
     def __init__(self, size: int) -> None:
         self.size = size
 
-    def show(self, glance: Glance) -> None:
-        best = glance.best
+    def show(self, status: Status) -> None:
+        best = status.best
         self.stop_requested = bool(best and best["loss"] == 0 and best["size"] <= self.size)
 
 

@@ -12,12 +12,12 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-from harness import crew, report
+from harness import executor, report
 from peer import operon
 from recovery import nodes
 
 import islands
-from islands.outputs.summary import shorten
+from islands.outputs.terminal.summary import shorten
 
 
 def entries(folder: Path, options: argparse.Namespace) -> list[dict]:
@@ -56,7 +56,7 @@ def one_split(table: pd.DataFrame, target: str, seed: int, seconds: float) -> li
 
 
 def held_out(folder: Path, options: argparse.Namespace) -> None:
-    rows, jobs, pool = [], {}, crew(options.jobs)
+    rows, jobs, pool = [], {}, executor(options.jobs)
     for entry in entries(folder, options):
         if not entry["known_law"]:
             table = pd.read_csv(folder / f"{entry['name']}.csv")

@@ -9,7 +9,7 @@ from statistics import median
 
 import numpy as np
 import random_laws
-from harness import crew, report, timed
+from harness import executor, report, timed
 from peer import operon
 from recovery import ERRORS, FRESH_ROWS, ROWS, Law, draw, is_close, is_recovered, units_of
 
@@ -78,7 +78,7 @@ def main() -> None:
             .split()
         )
     tools = {"islands": search} | ({"Operon": search_by_operon} if options.operon else {})
-    rows, pool = [], crew(options.jobs, pinned=options.workers == 1)
+    rows, pool = [], executor(options.jobs, pinned=options.workers == 1)
     for suite in options.suite:
         laws = load(suite, options.seed)[:: options.every]
         laws = [law for law in laws if not options.only or law.name in options.only]

@@ -16,14 +16,15 @@ from harness import COMMAND, report, timed
 import islands
 from islands.api.predicting import predict_table
 from islands.inputs.table import read_table
-from islands.outputs.formula import Formula
+from islands.outputs.formulas.formula import Formula
 
 ROWS, COLUMNS = 1_000_000, 10
 NAMES = [f"x{place}" for place in range(COLUMNS)]
 FORMULAS = ["x0*x1", "3*x0**2/x1 - x2*x3 + 0.5*x4", "2.5*exp(-x0/x1)*sin(3*x2) + x3**1.7*log(x4)"]
 READ_ON_REQUEST = """
 import sys, pandas
-from islands.inputs import problems, regression
+from islands.inputs.formulas import problems
+from islands.inputs.formulas import regression
 print(flush=True)
 problems.read_problem(problems.Options(input()))
 """

@@ -17,8 +17,8 @@ import llvmlite.binding
 import psutil
 
 import islands
-from islands.cluster.placement import allowed_cores
-from islands.outputs.summary import table
+from islands.cluster.surroundings import allowed_cores
+from islands.outputs.terminal.summary import table
 
 COMMAND = str(Path(sys.executable).with_name("islands"))
 
@@ -85,7 +85,7 @@ def _settle(cores: Any) -> None:
     islands.run("cubic", workers=1)  # loads the kernels
 
 
-def crew(jobs: int, pinned: bool = True) -> ProcessPoolExecutor:
+def executor(jobs: int, pinned: bool = True) -> ProcessPoolExecutor:
     """Processes that are ready to search, each on a core of its own if the system allows."""
     cores = multiprocessing.SimpleQueue() if pinned and sys.platform == "linux" else None
     for core in sorted(os.sched_getaffinity(0))[:jobs] if cores else ():

@@ -19,7 +19,7 @@ import click
 import psutil
 
 from islands.cluster.child import private_environment
-from islands.cluster.placement import allowed_cores
+from islands.cluster.surroundings import allowed_cores
 from islands_engine.jit.cache import cache_directory
 
 CUBIC = ("cubic", "--stop-at", "never")

@@ -41,13 +41,13 @@ class StandInActor:
         return replace(report, state=state), report.state.members, None
 
 
-class StandInCrew(actors.RayCrew):
+class StandInExecutor(actors.RayExecutor):
     island_actor = StandInActor
 
 
 @ray.remote(**OPTIONS)
 class CoordinatorActor(actors.CoordinatorActor.__ray_actor_class__):
-    new_crew = StandInCrew
+    new_executor = StandInExecutor
 
 
 def install() -> None:

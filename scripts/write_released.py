@@ -16,10 +16,10 @@ import pandas as pd
 
 import islands
 from islands.api.predicting import predict_table
-from islands.inputs.fingerprint import PYTHON, fingerprint
-from islands.inputs.opening import open_table
-from islands.inputs.python_files import run_file
-from islands.outputs.formula import Formula
+from islands.inputs.code.fingerprint import PYTHON, fingerprint
+from islands.inputs.code.python_files import run_file
+from islands.inputs.table.opening import open_table
+from islands.outputs.formulas.formula import Formula
 
 RELEASED = Path(__file__).resolve().parent.parent / "tests" / "released"
 CODE = "../../users_code.py"

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import islands
-from islands.inputs.fingerprint import PYTHON, fingerprint
-from islands.inputs.python_files import run_file
+from islands.inputs.code.fingerprint import PYTHON, fingerprint
+from islands.inputs.code.python_files import run_file
 from islands.outputs import members
 from islands.outputs.directory import load
 

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from islands.api.clock import Clock
 from islands.api.repeat import command_arguments
+from islands.api.supervision.clock import Clock
 from islands.archipelago.settings import SearchSettings
 from islands.inputs import limits
-from islands.inputs.builtin_exercises import EXERCISES
-from islands.inputs.code import OwnFunctions
+from islands.inputs.code.functions import CustomFunctions
+from islands.inputs.code.problem_files import ProblemFile
+from islands.inputs.code.python_files import is_python_file
+from islands.inputs.exercises.builtin import EXERCISES
 from islands.inputs.options import Options, Source, several
-from islands.inputs.problem_files import ProblemFile
-from islands.inputs.python_files import is_python_file
 from islands.inputs.table import Reading
 from islands.inputs.text import read_guess
 from islands.kinds.base import Kind, Spec
@@ -49,7 +49,7 @@ class Built(NamedTuple):
 
 def build_problem(typed: Options, kind: Kind[Any] | None, seed: int, clock: Clock) -> Built:
     """With no `kind`, it is whichever of the built-in ones the problem is for."""
-    code, chosen = OwnFunctions(), _chosen(typed)
+    code, chosen = CustomFunctions(), _chosen(typed)
     with clock.may_compile():
         given, preset = typed, dict[str, Any]()
         if kind is None or kind.name in BUILT_IN:

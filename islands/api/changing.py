@@ -8,13 +8,13 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from islands.archipelago.checkpoint import Plan
-from islands.archipelago.records import hall_of
+from islands.archipelago.island.records import hall_of
 from islands.archipelago.regrouping import regroup, require_whole_troops
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import Holder, RunState
 from islands.kinds.base import Stored
 from islands.kinds.settings import DEFAULT_RECIPE, resolve
-from islands.outputs.summary import one_line
+from islands.outputs.terminal.summary import one_line
 from islands_engine.errors import InputError
 from islands_engine.problem import Problem
 from islands_engine.programs import Programs, blank, join, pack, part, unpack, words

@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import assert_all_finite, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from islands.api.calls import run
+from islands.api.running import run
 from islands.api.samples import (
     as_zero_and_one,
     inputs_as_numbers,
@@ -19,22 +19,22 @@ from islands.api.samples import (
     target_as_numbers,
     weighed,
 )
-from islands.cluster.placement import allowed_cores
-from islands.inputs.code import OwnFunctions
-from islands.inputs.constraints import TRENDS, plain_constraints
-from islands.inputs.dates import from_numbers, unit_of
+from islands.cluster.surroundings import allowed_cores
+from islands.inputs.code.functions import CustomFunctions
+from islands.inputs.columns.dates import from_numbers, unit_of
+from islands.inputs.columns.measures import HEADINGS
+from islands.inputs.columns.spellings import spellings, with_full_names
+from islands.inputs.columns.units import Units
+from islands.inputs.formulas.constraints import TRENDS, plain_constraints
 from islands.inputs.limits import whole
-from islands.inputs.measures import HEADINGS
 from islands.inputs.pairs import Pairs, read_pairs
-from islands.inputs.spellings import spellings, with_full_names
 from islands.inputs.table import Column, Table
 from islands.inputs.text import read_guess
-from islands.inputs.units import Units
 from islands.kinds.settings import DEFAULT_RECIPE
 from islands.outputs.export import export
-from islands.outputs.formula import Formula
+from islands.outputs.formulas.formula import Formula
 from islands.outputs.result import Result, choose_row, migrate
-from islands.outputs.summary import DIGITS
+from islands.outputs.terminal.summary import DIGITS
 from islands_engine.errors import InputError
 from islands_engine.formulas.tree.parsing import variable_names
 from islands_engine.problem import Code
@@ -166,7 +166,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         result = self._search(Table(columns, notes, numbers_stand=True), options, earlier)
         result["variables"] = {name: variables[name] for name in result.variables}
         result |= {"target": target} | ({"classes": classes} if classes else {})
-        self._code = self._own_operators() if "own_operators" in result else {}
+        self._code = self._custom_operators() if "own_operators" in result else {}
         self.variables_, self.result_, self.front_ = variables, result, result.front
         self.time_scales_, self.target_scale_ = time_scales, scale
         return self
@@ -197,9 +197,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     def _target_scale(self) -> str | None:
         return getattr(self, "target_scale_", None)
 
-    def _own_operators(self) -> Code:
+    def _custom_operators(self) -> Code:
         """They are pickled by value, so a fitted model does not need their file."""
-        gatherer = OwnFunctions()
+        gatherer = CustomFunctions()
         gatherer.settings({"operators": self._setting("operators")})
         return gatherer.functions
 
@@ -305,7 +305,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         return formula.values([X[:, place] for place in formula.used], len(X))
 
     def sympy(self, size: int | None = None) -> Any:
-        from islands.outputs.symbolic import to_sympy
+        from islands.outputs.formulas.symbolic import to_sympy
 
         return to_sympy(self._formula(size))
 

@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from islands.api.clock import Clock
 from islands.api.launch import observer_for
+from islands.api.supervision.clock import Clock
 from islands.fitting.formula import NamedFormula, Point, as_python, names_in
 from islands.fitting.multistart import best_fit
 from islands.inputs import limits
-from islands.inputs.formula_data import FormulaData
-from islands.inputs.measures import Measures
-from islands.inputs.opening import open_table
+from islands.inputs.columns.measures import Measures
+from islands.inputs.columns.roles import listed, places_by_heading
+from islands.inputs.columns.spellings import spellings
+from islands.inputs.columns.weights import weigh
+from islands.inputs.formulas.data import FormulaData
+from islands.inputs.formulas.regression import from_columns
 from islands.inputs.pairs import Pairs, read_pairs
-from islands.inputs.regression import from_columns
-from islands.inputs.roles import listed, places_by_heading
-from islands.inputs.spellings import spellings
 from islands.inputs.table import Reading, Table
-from islands.inputs.weights import weigh
-from islands.outputs.progress import Observer
+from islands.inputs.table.opening import open_table
 from islands.outputs.result import Result
+from islands.outputs.terminal.progress import Observer
 from islands_engine.errors import InputError, unknown
 from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT
 from islands_engine.formulas.evaluation.tape import tape_for

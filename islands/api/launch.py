@@ -2,7 +2,7 @@
 
 from islands.cluster.placement import Placement
 from islands.inputs import limits
-from islands.outputs.progress import Observer, Printer
+from islands.outputs.terminal.progress import Observer, Printer
 from islands_engine.errors import InputError
 
 MAX_WORKERS = 100_000

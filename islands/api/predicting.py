@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from islands.inputs.matching import match
-from islands.inputs.sentinels import without_sentinels
+from islands.inputs.columns.matching import match
+from islands.inputs.columns.sentinels import without_sentinels
 from islands.inputs.table import Reading, Table, read_table
-from islands.outputs.formula import Formula
+from islands.outputs.formulas.formula import Formula
 
 Marks = Mapping[str, Sequence[str | float]]  # what a run took as missing, by heading
 

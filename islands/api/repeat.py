@@ -8,8 +8,8 @@ from typing import Any
 
 from islands.archipelago.checkpoint import Plan
 from islands.archipelago.state import RunState, Stage
-from islands.inputs.code import STAND_IN, spelt
-from islands.inputs.measures import HEADINGS
+from islands.inputs.code.functions import STAND_IN, spelt
+from islands.inputs.columns.measures import HEADINGS
 from islands.inputs.pairs import read_pairs
 from islands.kinds.base import Kind
 from islands.kinds.registry import Absent, stored_kind

@@ -10,21 +10,21 @@ import msgpack
 import msgspec
 
 from islands.api.changing import changed
-from islands.api.clock import Clock
 from islands.api.launch import observer_for, placement_for
 from islands.api.repeat import command_arguments
-from islands.api.supervisor import Supervisor
+from islands.api.supervision.clock import Clock
+from islands.api.supervision.supervisor import Supervisor
 from islands.archipelago.checkpoint import Plan
 from islands.archipelago.settings import MAX_ISLANDS, SearchSettings
 from islands.archipelago.state import Stage
 from islands.cluster.placement import Placement, open_backend
 from islands.inputs import limits
-from islands.inputs.recall import is_same_code, recall
+from islands.inputs.code.recall import is_same_code, recall
 from islands.kinds.base import Spec, Stored
 from islands.kinds.registry import GivenKind
 from islands.outputs import directory as files
-from islands.outputs.progress import Observer
 from islands.outputs.result import Result
+from islands.outputs.terminal.progress import Observer
 from islands_engine.errors import InputError
 from islands_engine.problem import Problem
 

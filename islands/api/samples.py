@@ -5,8 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from islands.inputs.classes import Class, encode, with_classes
-from islands.inputs.dates import Times, as_times, may_be_times, scale_for, to_numbers, unit_of
+from islands.inputs.columns.classes import Class, encode, with_classes
+from islands.inputs.columns.dates import (
+    Times,
+    as_times,
+    may_be_times,
+    scale_for,
+    to_numbers,
+    unit_of,
+)
 from islands.inputs.table import Reading, from_mapping
 from islands_engine.errors import InputError
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from islands.archipelago.history import note_censuses, note_holder
-from islands.archipelago.records import hall_of, read_high, standing, undominated
+from islands.archipelago.island.records import hall_of, read_high, standing, undominated
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import ID_BITS, IslandState, Mail, Progress, Report, RunState, Troop
 from islands.archipelago.topology import (

@@ -7,7 +7,7 @@ from threading import Event
 from typing import Protocol
 
 from islands.archipelago.coordinator import Coordinator, Terms
-from islands.archipelago.island import Island
+from islands.archipelago.island.island import Island
 from islands.archipelago.state import Mail, Progress, Report, RunState
 from islands_engine.problem import Problem
 
@@ -16,7 +16,7 @@ class LostError(RuntimeError):
     """A process or a machine died or stopped answering. Starting again may cure it."""
 
 
-class Crew(Protocol):
+class Executor(Protocol):
     """All the islands of a run."""
 
     def start(self, mail: list[Mail]) -> None:
@@ -40,8 +40,8 @@ class Searching(Protocol):
 
 
 class Search:
-    def __init__(self, state: RunState, terms: Terms, crew: Crew) -> None:
-        self.coordinator, self.crew = Coordinator(state, terms), crew
+    def __init__(self, state: RunState, terms: Terms, executor: Executor) -> None:
+        self.coordinator, self.executor = Coordinator(state, terms), executor
         self.state, self.limit = state, terms.epochs
         self.started = state.progress.epochs
         self.origin = time.perf_counter() - state.progress.seconds
@@ -54,14 +54,14 @@ class Search:
             queued, ahead = self.started - progress.epochs, None if progress.epochs else 1
             for mail in self.state.mail[queued:ahead]:
                 if self.limit is None or self.started < self.limit:
-                    self.crew.start(mail)
+                    self.executor.start(mail)
                     self.started += 1
             left = until - time.perf_counter()
-            reports = self.crew.finish(left) if left > 0 else None
+            reports = self.executor.finish(left) if left > 0 else None
             if reports is None:
                 return progress
             self.coordinator.close_epoch(reports, time.perf_counter() - self.origin)
-        self.crew.close()
+        self.executor.close()
         return progress
 
     def snapshot(self) -> RunState:
@@ -69,10 +69,10 @@ class Search:
         return self.state
 
     def close(self) -> None:
-        self.crew.close()
+        self.executor.close()
 
 
-class ThreadCrew:
+class ThreadExecutor:
     """The islands in this process. Kernels release the interpreter lock, so threads scale."""
 
     def __init__(self, state: RunState, terms: Terms, problem: Problem, workers: int) -> None:

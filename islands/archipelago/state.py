@@ -92,7 +92,7 @@ class Moment(Struct, array_like=True):
     mean_size: float
 
 
-class Turnout(Struct):
+class ClusterStatus(Struct):
     """How the islands on a cluster are doing just now."""
 
     cores: int
@@ -109,7 +109,7 @@ class Progress(Struct):
     censuses: list[Census] = []
     troops: list[Troop] = []
     stop: str | None = None
-    crew: Turnout | None = None  # in news from a cluster, never in a snapshot
+    cluster: ClusterStatus | None = None  # in news from a cluster, never in a snapshot
     warnings: dict[str, str] = {}  # about the user's code, by topic; likewise only in news
 
 

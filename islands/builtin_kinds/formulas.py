@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from islands.inputs.options import Options, Source
 from islands.kinds.base import Entries, Kind, Stored
-from islands.outputs.constants import row_notes
-from islands.outputs.summary import figure, shorten
+from islands.outputs.formulas.constants import row_notes
+from islands.outputs.terminal.summary import figure, shorten
 from islands_engine.errors import InputError
 from islands_engine.problem import Code, Problem
 
 if TYPE_CHECKING:
-    from islands.inputs.formula_data import FormulaData
+    from islands.inputs.formulas.data import FormulaData
 
 
 class Formulas(Kind["FormulaData"]):
@@ -23,7 +23,7 @@ class Formulas(Kind["FormulaData"]):
 
     @cached_property
     def data_type(self) -> Any:
-        from islands.inputs.formula_data import FormulaData
+        from islands.inputs.formulas.data import FormulaData
 
         return FormulaData
 
@@ -36,9 +36,9 @@ class Formulas(Kind["FormulaData"]):
         return import_module(f"{self.engine}.settings").RECIPES
 
     def read(self, options: Options) -> Source["FormulaData"]:
-        from islands.inputs.holdout import hold_out
-        from islands.inputs.problems import read_problem, reading_of
-        from islands.inputs.weights import weigh
+        from islands.inputs.columns.weights import weigh
+        from islands.inputs.formulas.holdout import hold_out
+        from islands.inputs.formulas.problems import read_problem, reading_of
         from islands.kinds.settings import DEFAULT_RECIPE, resolve
 
         source = read_problem(options)
@@ -54,12 +54,12 @@ class Formulas(Kind["FormulaData"]):
         return import_module(f"{self.engine}.problem").build(data, settings, code)
 
     def plain_settings(self, chosen: Mapping[str, Any], data: "FormulaData") -> dict[str, Any]:
-        from islands.inputs.constraints import plain_constraints
+        from islands.inputs.formulas.constraints import plain_constraints
 
         return plain_constraints(chosen, data["variables"])
 
     def plain_guess(self, guess: str, data: "FormulaData") -> str:
-        from islands.inputs.spellings import with_full_names
+        from islands.inputs.columns.spellings import with_full_names
 
         return with_full_names(guess, data["variables"])
 
@@ -83,8 +83,8 @@ class Formulas(Kind["FormulaData"]):
         return [row["program"], *row_notes(row)]
 
     def export(self, result: Entries, row: Entries, format: str) -> str:
-        from islands.outputs.formats import WRITERS
-        from islands.outputs.formula import Formula
+        from islands.outputs.formulas.formats import WRITERS
+        from islands.outputs.formulas.formula import Formula
 
         return WRITERS[format](Formula.of(result, row))
 
@@ -102,7 +102,7 @@ class Fitness(Formulas):
     takes = ("fitness", "variables", "range")
 
     def read(self, options: Options) -> Source["FormulaData"]:
-        from islands.inputs.fitness import read_fitness
+        from islands.inputs.formulas.fitness import read_fitness
 
         return read_fitness(options)
 

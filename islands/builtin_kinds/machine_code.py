@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from islands.inputs.builtin import require_file
-from islands.inputs.builtin_exercises import EXERCISES
+from islands.inputs.exercises.builtin import EXERCISES
 from islands.inputs.options import Options, Source
 from islands.kinds.base import Entries, Kind, Stored
-from islands.outputs.memory import left_by
+from islands.outputs.terminal.memory import left_by
 from islands_engine.assembly.settings import RECIPES, Settings
 from islands_engine.errors import InputError
 from islands_engine.problem import Code, Problem
@@ -23,7 +23,7 @@ class MachineCode(Kind[dict[str, Any]]):
     formats, multiline = ("asm",), True
 
     def read(self, options: Options) -> Source[dict[str, Any]]:
-        from islands.inputs.exercise_files import read_exercise
+        from islands.inputs.exercises.files import read_exercise
 
         if isinstance(given := options.problem, str | os.PathLike) and given not in EXERCISES:
             require_file(Path(given))

@@ -5,7 +5,7 @@ import click
 from islands.cli.printing import emit, json_option
 from islands.inputs import builtin
 from islands.kinds.registry import BUILT_IN, find_kind
-from islands.outputs.summary import table
+from islands.outputs.terminal.summary import table
 
 
 @click.command()

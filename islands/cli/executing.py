@@ -7,14 +7,14 @@ import click
 
 from islands.cli.printing import emit, json_option
 from islands.inputs.limits import whole
-from islands.outputs.memory import memory_lines
-from islands.outputs.summary import count
+from islands.outputs.terminal.memory import memory_lines
+from islands.outputs.terminal.summary import count
 from islands_engine.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from islands_engine.assembly.checking import Check
+    from islands_engine.assembly.evaluation.checking import Check
 
 WRONG = 1  # the exit status of a check that fails
 CHECK_SEED = 1  # a search draws its cases with 0
@@ -40,13 +40,14 @@ def execute(
     as_json: bool,
 ) -> int:
     """Run a listing of machine code."""
-    from islands.inputs.exercise_files import read_exercise
-    from islands.inputs.listings import read_inputs, read_listing
-    from islands_engine.assembly import checking, machine
+    from islands.inputs.exercises.files import read_exercise
+    from islands.inputs.exercises.listings import read_inputs, read_listing
+    from islands_engine.assembly.evaluation import checking
     from islands_engine.assembly.exercise import as_exercise
+    from islands_engine.assembly.machine import interpreter
 
     code, inputs = read_listing(file), read_inputs(register, memory)
-    limit = whole("--cycles", cycles, 1, machine.MAX_CYCLES) or machine.DEFAULT_CYCLES
+    limit = whole("--cycles", cycles, 1, interpreter.MAX_CYCLES) or interpreter.DEFAULT_CYCLES
     if check is None:
         emit(as_json, *_run(code, inputs, limit, trace))
         return 0
@@ -71,10 +72,10 @@ def execute(
 def _run(
     code: "np.ndarray", inputs: tuple[Any, Any], limit: int, trace: bool, picture: int = 0
 ) -> tuple[dict[str, Any], list[str]]:
-    from islands_engine.assembly import machine
-    from islands_engine.assembly.tracing import steps
+    from islands_engine.assembly.machine import interpreter
+    from islands_engine.assembly.machine.tracing import steps
 
-    end = machine.execute(code, *inputs, limit)
+    end = interpreter.execute(code, *inputs, limit)
     document = {
         "registers": end.registers.tolist(),
         "memory": end.memory.tolist(),
@@ -85,7 +86,7 @@ def _run(
     if trace:
         document["trace"] = [step._asdict() for step in steps(code, *inputs, limit)]
         lines = [_step_line(**step) for step in document["trace"]]
-    ending = f"Error: it {machine.EXPLANATIONS[end.error]}," if end.error else "Halted"
+    ending = f"Error: it {interpreter.EXPLANATIONS[end.error]}," if end.error else "Halted"
     used = list(end.memory.tobytes().rstrip(b"\0"))
     lines += [f"{ending} after {count(end.cycles, 'cycle')}."]
     return document, [*lines, _registers_line(end.registers), *memory_lines(used, picture)]

@@ -7,7 +7,7 @@ import click
 import islands
 from islands.cli.options import measuring_options, reading_options
 from islands.cli.printing import emit, json_option
-from islands.outputs.constants import fit_lines
+from islands.outputs.formulas.constants import fit_lines
 
 
 @click.command()

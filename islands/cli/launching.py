@@ -14,9 +14,9 @@ from islands.cli.detaching import DETACH, DETACHED, detach
 from islands.cli.options import grouped
 from islands.cli.printing import emit, json_option
 from islands.kinds.registry import stored_kind
-from islands.outputs.progress import Printer
 from islands.outputs.result import read_result
-from islands.outputs.summary import carry_on_line, front_lines, headline
+from islands.outputs.terminal.progress import Printer
+from islands.outputs.terminal.summary import carry_on_line, front_lines, headline
 from islands_engine.errors import InputError
 
 _RUNS = Path("runs")
@@ -68,7 +68,7 @@ def search(call: str, as_json: bool, **options: Any) -> int:
     if options.pop("detach"):
         return _detach(as_json, options)
     terminal = _Terminal()
-    from islands.cluster.placement import address_for_command
+    from islands.cluster.surroundings import address_for_command
     from islands.outputs.directory import Under
 
     options["isolate"] = options.pop("detached")

@@ -7,9 +7,9 @@ import sys
 import click
 
 import islands
-from islands.cli import catalogue, executing, fitting, resuming, searching, using, viewing
+from islands.cli import catalogue, executing, fitting, searching, using, viewing
 from islands.cli.printing import tolerate_any_encoding
-from islands.outputs.summary import printable
+from islands.outputs.terminal.summary import printable
 from islands_engine.errors import InputError, unknown
 
 FAILURE, BAD_INPUT = 1, 2
@@ -24,7 +24,7 @@ def commands() -> None:
 
 for command in (
     searching.run,
-    resuming.resume,
+    searching.resume,
     viewing.status,
     viewing.watch,
     viewing.stop,

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from islands.outputs.summary import printable
+from islands.outputs.terminal.summary import printable
 
 _SIGNS = {"±": "+/-", "²": "^2", "³": "^3", "·": "*", "×": "*", "−": "-", "≈": "~", "λ": "lambda"}
 

@@ -1,4 +1,4 @@
-"""The command `run`."""
+"""The commands `run` and `resume`."""
 
 from typing import Any
 
@@ -49,3 +49,15 @@ def run(as_json: bool, set: tuple[str, ...], **options: Any) -> int:
     FILE.py:NAME. With neither --time nor --epochs, the search lasts at most 60 s.
     """
     return search("run", as_json, set=settings_from(set), **options)
+
+
+@click.command()
+@click.argument("directory")
+@click.option("--code", multiple=True, metavar="FILE.py", help="Your functions, if it uses any.")
+@kind_option
+@click.option("--islands", type=int, help="Change how many there are.")
+@click.option("--set", multiple=True, metavar="KEY=VALUE", help="Change a setting.")
+@search_options
+def resume(as_json: bool, set: tuple[str, ...], **options: Any) -> int:
+    """Finish a run's budget, or go on for --time or --epochs more."""
+    return search("resume", as_json, set=settings_from(set), **options)

@@ -9,7 +9,7 @@ import click
 from islands.cli.options import directory_argument, kind_option, reading_options, size_option
 from islands.kinds.registry import stored_kind
 from islands.outputs.result import choose_row, read_result
-from islands.outputs.summary import printable
+from islands.outputs.terminal.summary import printable
 from islands_engine.errors import InputError
 
 
@@ -27,10 +27,10 @@ def predict(
 
     from islands.api.predicting import predict_table, read_whole
     from islands.builtin_kinds.formulas import Formulas
-    from islands.inputs.recall import recall
+    from islands.inputs.code.recall import recall
     from islands.inputs.table import Reading
     from islands.inputs.table.cells import is_quantity
-    from islands.outputs.formula import Formula
+    from islands.outputs.formulas.formula import Formula
     from islands.outputs.spreadsheet import csv_blocks
 
     result = read_result(directory)

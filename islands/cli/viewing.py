@@ -12,10 +12,10 @@ from islands.cli.options import directory_argument, kind_option
 from islands.cli.printing import emit, json_option
 from islands.kinds.registry import stored_kind
 from islands.outputs.lock import is_live
-from islands.outputs.progress import Printer
 from islands.outputs.result import STOP, Result, choose_row, read_result, rows_of_size
-from islands.outputs.summary import carry_on_line, front_lines, headline, table
-from islands.outputs.watch import follow
+from islands.outputs.terminal.progress import Printer
+from islands.outputs.terminal.summary import carry_on_line, front_lines, headline, table
+from islands.outputs.terminal.watch import follow
 from islands_engine.errors import InputError
 
 

@@ -11,8 +11,8 @@ from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError
 from islands.archipelago.state import Progress, RunState
 from islands.cluster.on_ray.errors import gist
-from islands.cluster.placement import PRIVATE, allowed_cores
 from islands.cluster.process import Parent
+from islands.cluster.surroundings import PRIVATE, allowed_cores
 from islands.cluster.threads import Threads
 from islands.kinds.base import Spec
 from islands_engine.errors import InputError

@@ -16,8 +16,8 @@ from typing import Any
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError, Searching
 from islands.archipelago.state import Progress, RunState
-from islands.cluster.placement import PRIVATE, is_listening, reachable
 from islands.cluster.process import Child
+from islands.cluster.surroundings import PRIVATE, is_listening, reachable
 from islands.kinds.base import Spec
 from islands_engine.errors import InputError
 from islands_engine.jit.cache import cache_directory

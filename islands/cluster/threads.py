@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from islands.archipelago.coordinator import Terms
-from islands.archipelago.search import Search, Searching, ThreadCrew
+from islands.archipelago.search import Search, Searching, ThreadExecutor
 from islands.archipelago.state import Progress, RunState
 from islands.cluster.sandbox.pool import Sandbox
 from islands.cluster.sandbox.warnings import Warnings, found_here, post
@@ -24,14 +24,14 @@ class Threads:
     ) -> Searching:
         problem = problem or spec.build()
         if not spec.code:
-            return Search(state, terms, ThreadCrew(state, terms, problem, self.workers))
-        return _WarningSearch(state, terms, _SandboxedCrew(spec, problem, state, terms, self))
+            return Search(state, terms, ThreadExecutor(state, terms, problem, self.workers))
+        return _WarningSearch(state, terms, _SandboxedExecutor(spec, problem, state, terms, self))
 
     def close(self) -> None:
         pass
 
 
-class _SandboxedCrew(ThreadCrew):
+class _SandboxedExecutor(ThreadExecutor):
     def __init__(
         self, spec: Spec, problem: Problem, state: RunState, terms: Terms, backend: Threads
     ) -> None:
@@ -52,8 +52,10 @@ class _SandboxedCrew(ThreadCrew):
 
 
 class _WarningSearch(Search):
-    crew: _SandboxedCrew
+    executor: _SandboxedExecutor
 
     def advance(self, seconds: float) -> Progress:
-        progress, crew = super().advance(seconds), self.crew
-        return replace(progress, warnings=crew.standing | found_here(crew.spec, crew.problem))
+        progress, executor = super().advance(seconds), self.executor
+        return replace(
+            progress, warnings=executor.standing | found_here(executor.spec, executor.problem)
+        )

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from islands.inputs.builtin_exercises import EXERCISES
+from islands.inputs.exercises.builtin import EXERCISES
 from islands.inputs.text import existing
 from islands_engine.errors import InputError, unknown
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from islands.inputs.neighbours import Importer, Neighbour, is_users, neighbours_of
+from islands.inputs.code.local_modules import Importer, LocalModule, is_users, local_modules_of
 from islands_engine.errors import InputError
 
 _CACHE = "__msgspec_cache__"  # on a dataclass that it has converted to; it cannot be pickled
@@ -36,13 +36,13 @@ def _pack(code: dict[str, Any]) -> tuple[Any, ...]:
             f"{', '.join(code)} cannot be sent to other processes ({error});"
             " make that object inside the function, or use --workers 1"
         ) from None
-    neighbours, loaded = neighbours_of(functions), {}
-    for name, neighbour in neighbours.items():
+    local_modules, loaded = local_modules_of(functions), {}
+    for name, local_module in local_modules.items():
         # One that is imported already may have been changed since. Failing that, its text will do.
-        if not neighbour.folders and _file_of(sys.modules.get(name)) == neighbour.file:
+        if not local_module.folders and _file_of(sys.modules.get(name)) == local_module.file:
             with contextlib.suppress(Exception):
                 loaded[name] = _by_value(sys.modules[name])[0]
-    texts = {name: tuple(neighbour) for name, neighbour in neighbours.items()}
+    texts = {name: tuple(local_module) for name, local_module in local_modules.items()}
     return packed, texts, loaded
 
 
@@ -85,7 +85,9 @@ def _unpack(
     loaded: dict[str, bytes] | None = None,
 ) -> Portable:
     if texts:
-        sys.meta_path.insert(0, Importer({name: Neighbour(*text) for name, text in texts.items()}))
+        sys.meta_path.insert(
+            0, Importer({name: LocalModule(*text) for name, text in texts.items()})
+        )
     for name, module in (loaded or {}).items():
         sys.modules.setdefault(name, pickle.loads(module))
     functions = Portable(pickle.loads(packed))

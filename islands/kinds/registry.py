@@ -39,7 +39,7 @@ def find_kind(given: GivenKind) -> Kind[Any]:
     if not isinstance(given, str):
         return _checked(given)
     if ":" in given:
-        from islands.inputs.code import defined_in_file
+        from islands.inputs.code.functions import defined_in_file
 
         return _checked(defined_in_file(given))
     if isinstance(kind := stored_kind(given), Absent):

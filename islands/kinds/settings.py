@@ -11,7 +11,7 @@ import msgspec
 import msgspec.inspect
 
 from islands.archipelago.settings import SearchSettings
-from islands.inputs.code import anchored
+from islands.inputs.code.functions import anchored
 from islands.kinds.base import Kind
 from islands_engine.errors import InputError, unknown
 from islands_engine.setting import as_text

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from islands_engine.assembly import listing
-from islands_engine.assembly.instructions import INSTRUCTIONS, is_instruction
+from islands_engine.assembly.machine import listing
+from islands_engine.assembly.machine.instructions import INSTRUCTIONS, is_instruction
 from islands_engine.errors import InputError
 from islands_engine.formulas.model.parameters import as_guess
 from islands_engine.formulas.tree.expression import from_tree, to_tree

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from islands_engine.assembly.cases import CASE, FREE
-from islands_engine.assembly.instructions import (
+from islands_engine.assembly.evaluation.cases import CASE, FREE
+from islands_engine.assembly.machine.instructions import (
     INSTRUCTIONS,
     LARGEST,
     MEMORY,
@@ -16,7 +16,7 @@ from islands_engine.assembly.instructions import (
     REGISTERS,
     decode,
 )
-from islands_engine.assembly.machine import MAX_CYCLES
+from islands_engine.assembly.machine.interpreter import MAX_CYCLES
 from islands_engine.errors import InputError, unknown
 
 MAX_CASES = 20_000

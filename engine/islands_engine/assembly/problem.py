@@ -6,16 +6,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from islands_engine.assembly.deck import Dealer, Deck
-from islands_engine.assembly.exam import Exam, Examiner
+from islands_engine.assembly.evaluation.plan import EvaluationPlan, Planner
+from islands_engine.assembly.evaluation.scoring import SAMPLE_SHARE, evaluate, screen
 from islands_engine.assembly.exercise import Exercise, as_exercise, instruction_names
-from islands_engine.assembly.instructions import BRANCH, STRIDE, decode, is_instruction
-from islands_engine.assembly.listing import listing, parse
-from islands_engine.assembly.machine import execute
-from islands_engine.assembly.scoring import SAMPLE_SHARE, examine, screen
+from islands_engine.assembly.machine.instructions import BRANCH, STRIDE, decode, is_instruction
+from islands_engine.assembly.machine.interpreter import execute
+from islands_engine.assembly.machine.listing import listing, parse
 from islands_engine.assembly.settings import Settings
 from islands_engine.assembly.styles import style_of
-from islands_engine.assembly.variation import SPARE_WORDS, VARIATIONS, breed
+from islands_engine.assembly.variation.breeding import SPARE_WORDS, VARIATIONS, breed
+from islands_engine.assembly.variation.sampler import InstructionSampler, SamplerFactory
 from islands_engine.errors import InputError
 from islands_engine.problem import Answer
 from islands_engine.programs import Matings, Programs, unmated, words
@@ -36,14 +36,17 @@ class MachineCodeProblem:
             raise InputError("variation_odds cannot all be 0")
         self.exercise = exercise = _narrowed(as_exercise(data), settings.operators)
         self.max_size, self.width = settings.max_size, settings.max_size + SPARE_WORDS
-        self.dealer, self.examiner = Dealer(exercise, settings), Examiner(exercise, settings)
+        self.samplers, self.planner = (
+            SamplerFactory(exercise, settings),
+            Planner(exercise, settings),
+        )
         self._era = functools.lru_cache(_ERAS_KEPT)(self._new_era)
         searched = exercise.searched
         # Cleaning up costs about as much as one run, so with one case it waits for a good result.
         self.tidy = len(searched) > 1
         self.sampled = len(searched) > settings.sample
 
-        values = max(self.examiner.most_asked, 1) * min(settings.sample, len(searched))
+        values = max(self.planner.most_asked, 1) * min(settings.sample, len(searched))
         self.least_useful = SAMPLE_SHARE / values / 2  # one right value, less what its size costs
         self.facts = {"cases": len(searched), "fresh_cases": exercise.fresh, "loss": "shortfall"}
         self.summary = (
@@ -52,14 +55,14 @@ class MachineCodeProblem:
         )
         self._rows: dict[bytes, dict[str, Any]] = {}
 
-    def _new_era(self, era: int) -> tuple[Deck, Exam]:
+    def _new_era(self, era: int) -> tuple[InstructionSampler, EvaluationPlan]:
         rng = np.random.default_rng(era)
         style = style_of(era, self.sampled, rng)
-        return self.dealer.deal(style, rng), self.examiner.exam(style, rng)
+        return self.samplers.sampler(style, rng), self.planner.plan(style, rng)
 
     def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:
-        deck, matings = self._era(era)[0], unmated(len(children.info))
-        return _breeding_work(children, breed(children, matings, children, deck, True, stream))
+        sampler, matings = self._era(era)[0], unmated(len(children.info))
+        return _breeding_work(children, breed(children, matings, children, sampler, True, stream))
 
     def breed(
         self, parents: Programs, matings: Matings, children: Programs, stream: np.ndarray, era: int
@@ -73,7 +76,7 @@ class MachineCodeProblem:
     def confirm(self, programs: Programs) -> int:
         work = 0
         for index, info in enumerate(programs.info):
-            loss, score, tally = examine(words(programs, index), self.examiner.final, _ENOUGH_WRONG)
+            loss, score, tally = evaluate(words(programs, index), self.planner.final, _ENOUGH_WRONG)
             info["size"], info["loss"], info["score"] = info["length"], loss, score
             work += _work(tally.cycles, tally.runs)
         return work
@@ -129,7 +132,7 @@ class MachineCodeProblem:
 
     def _row(self, code: np.ndarray) -> dict[str, Any]:
         """`memory` is what it leaves in the first case, as far as there is anything to see."""
-        loss, _, tally = examine(code, self.examiner.final)
+        loss, _, tally = evaluate(code, self.planner.final)
         case = self.exercise.cases[0]
         memory = execute(code, case["registers"], case["memory"], self.exercise.cycles).memory
         extent = np.flatnonzero(memory | case["memory"] | case["wanted_memory"]).max(initial=-1) + 1
@@ -141,7 +144,7 @@ class MachineCodeProblem:
         total, fresh = len(self.exercise.cases), self.exercise.fresh
         if wrong:
             return f"wrong on {wrong:,} of {total:,} case{'s' * (total > 1)}"
-        found = "quickest found" if self.examiner.final.quickest else "shortest found"
+        found = "quickest found" if self.planner.final.quickest else "shortest found"
         if fresh:
             return f"{found}; right on {total - fresh:,} cases searched and {fresh:,} fresh ones"
         return f"{found}; fits the {total:,} given case{'s' * (total > 1)}"

@@ -24,11 +24,11 @@ class Style(NamedTuple):
     absolute: float = 0.5  # the chance that an address is a number
     step: float = 0.5  # that a new loop changes the register that it tests
     easy: float = 1.0  # over 1, the sample leans to small cases
-    leash: int = 6  # cycles allowed for each step that a case seems to need
+    cycle_cap: int = 6  # cycles allowed for each step that a case seems to need
     near: float = 0.5  # the most credit for a wrong register
     by_bits: float = 0.0  # 1 judges nearness by wrong bits, 0 by distance
     price: float = 0.006  # the share of its score that each instruction costs a wrong program
-    shades: int = 8  # niches for programs of one size and build; a power of two
+    niches: int = 8  # niches for programs of one size and build; a power of two
 
 
 _OPEN_EVERY = 7  # eras
@@ -43,11 +43,11 @@ CHOICES: dict[str, tuple[float, ...]] = {
     "absolute": (0.0, 0.5),
     "step": (0.4, 0.8),
     "easy": (1.0, 1.0, 2.0, 2.0, 4.0),
-    "leash": (*[5] * 5, *[8] * 6, 40),
+    "cycle_cap": (*[5] * 5, *[8] * 6, 40),
     "near": (0.25, 0.5),
     "by_bits": (0.0, 1.0),
     "price": (0.006, 0.02),
-    "shades": (1, 8),
+    "niches": (1, 8),
 }
 
 

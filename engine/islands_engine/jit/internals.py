@@ -16,9 +16,12 @@ import llvmlite.binding
 import llvmlite.ir
 import numba
 from numba import types
+from numba.core import ir, ir_utils, untyped_passes
+from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler, CompileResult
+from numba.core.compiler import Compiler, CompileResult, DefaultPassBuilder
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.environment import Environment
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher, cpu_target
@@ -176,6 +179,45 @@ class KernelDispatcher(Dispatcher):
                 typed = result.signature.replace(args=self.arguments)
                 self.add_overload(result._replace(signature=typed))
                 self.disable_compile()
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _CountTurns(FunctionPass):
+    """Puts `turns = 0` at the start, and `turns = count_turn(turns)` at the head of each loop."""
+
+    _name = "count_turns"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        blocks = state.func_ir.blocks
+        first = blocks[min(blocks)]
+        turns = first.scope.redefine("$turns", first.loc)
+        first.insert_before_terminator(ir.Assign(ir.Const(0, first.loc), turns, first.loc))
+        for head in compute_cfg_from_blocks(blocks).loops():
+            block, place = blocks[head], blocks[head].loc
+            counter = block.scope.redefine("$count_turn", place)
+            block.body[:0] = [
+                ir.Assign(ir.Global("count_turn", state.count_turn, place), counter, place),
+                ir.Assign(ir.Expr.call(counter, [turns], (), place), turns, place),
+            ]
+        state.func_ir._definitions = ir_utils.build_definitions(blocks)
+        return True
+
+
+def turn_counting_compiler(count_turn: Any) -> type:
+    """A pipeline for `njit` that has every loop call a compiled function at each turn."""
+
+    class Counting(Compiler):
+        def define_pipelines(self) -> list[Any]:
+            self.state.count_turn = count_turn
+            passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+            passes.add_pass_after(_CountTurns, untyped_passes.InlineClosureLikes)
+            passes.finalize()
+            return [passes]
+
+    return Counting
 
 
 def named_tuple(kind: type, fields: tuple[Any, ...]) -> Any:

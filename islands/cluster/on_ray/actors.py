@@ -11,10 +11,10 @@ import ray
 from msgspec.structs import replace
 
 from islands.archipelago.coordinator import Terms
-from islands.archipelago.island import Island
+from islands.archipelago.island.island import Island
 from islands.archipelago.search import Search
 from islands.archipelago.settings import SearchSettings
-from islands.archipelago.state import IslandState, Mail, Progress, Report, RunState, Turnout
+from islands.archipelago.state import ClusterStatus, IslandState, Mail, Progress, Report, RunState
 from islands.archipelago.topology import deal
 from islands.cluster.on_ray.cores import Layout
 from islands.cluster.on_ray.nodes import on_node
@@ -58,7 +58,7 @@ class IslandActor:
         return replace(report, state=replace(report.state, members=b"")), report.state.members, None
 
 
-class RayCrew:
+class RayExecutor:
     island_actor: Any = IslandActor
 
     def __init__(self, shared: list[Any], state: RunState, terms: Terms, layout: Layout) -> None:
@@ -122,7 +122,7 @@ def _households(homes: list[int]) -> Iterator[tuple[int, list[int]]]:
 class CoordinatorActor:
     """Works on a thread of its own, so that no island waits while a checkpoint is written."""
 
-    new_crew: Any = RayCrew
+    new_executor: Any = RayExecutor
 
     def start(self, shared: list[Any], state: RunState, terms: Terms, layout: Layout) -> None:
         self.latest: tuple[RunState, list[Any]] = _as_it_stands(state), []
@@ -139,8 +139,8 @@ class CoordinatorActor:
         self.ended.wait(seconds)
         if self.error:
             raise self.error
-        crew = Turnout(self.cores, self.heard)
-        return replace(self.latest[0].progress, crew=crew, warnings=self.warnings)
+        executor = ClusterStatus(self.cores, self.heard)
+        return replace(self.latest[0].progress, executor=executor, warnings=self.warnings)
 
     def warn(self, topic: str, text: str) -> None:
         post(self.warnings, topic, text)
@@ -154,15 +154,15 @@ class CoordinatorActor:
 
     def _work(self, shared: list[Any], state: RunState, terms: Terms, layout: Layout) -> None:
         try:
-            crew = self.new_crew(shared, state, terms, layout)
-            search = Search(state, terms, crew)
+            executor = self.new_executor(shared, state, terms, layout)
+            search = Search(state, terms, executor)
             while not self.latest[0].progress.stop:
                 if time.monotonic() - self.asked > _UNATTENDED:
                     time.sleep(_LOOK)
                     continue
                 search.advance(_LOOK)
-                self.heard = crew.heard  # first, so that no new epoch is seen beside a None
-                self.latest = _as_it_stands(state), crew.members
+                self.heard = executor.heard  # first, so that no new epoch is seen beside a None
+                self.latest = _as_it_stands(state), executor.members
         except Exception as error:
             self.error = error
         self.ended.set()

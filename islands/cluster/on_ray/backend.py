@@ -11,7 +11,7 @@ from ray import exceptions
 
 from islands.archipelago.coordinator import Terms
 from islands.archipelago.search import LostError, Searching
-from islands.archipelago.state import Progress, RunState, Turnout
+from islands.archipelago.state import ClusterStatus, Progress, RunState
 from islands.cluster.on_ray.actors import CoordinatorActor
 from islands.cluster.on_ray.cores import Layout, Reservation
 from islands.cluster.on_ray.errors import root_cause
@@ -84,11 +84,11 @@ class ActorSearch:
         self.coordinator = self.coordinator_actor.options(**on_node(self.reservation.here)).remote()
         shared = [self.spec, self.coordinator]
         self.reply = self.coordinator.start.remote(shared, state, self.terms, layout)
-        self.news = replace(state.progress, crew=Turnout(len(layout.cores), None))
+        self.news = replace(state.progress, cluster=ClusterStatus(len(layout.cores), None))
         self.began = self.next_look = self.settled = time.monotonic()
 
     def _is_starting(self) -> bool:
-        return not self.news.stop and bool(self.news.crew and self.news.crew.reports is None)
+        return not self.news.stop and bool(self.news.cluster and self.news.cluster.reports is None)
 
     def _move_if_better(self) -> None:
         """Nodes arrive in waves, so it waits for a lull, and works as long as it took to start."""

@@ -13,8 +13,8 @@ import numpy as np
 from islands.cluster.process import Child
 from islands.cluster.sandbox.warnings import Warn
 from islands.cluster.sandbox.worker import DIED, PRINTED, VERDICT, WARNING
-from islands_engine.endless import interrupt
 from islands_engine.jit.cache import cache_directory
+from islands_engine.jit.endless import interrupt
 from islands_engine.metered import Verdict
 
 _PROGRAM = "from islands.cluster.sandbox.worker import serve; serve()"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import cast
 
 from islands.kinds.base import Spec
-from islands_engine.endless import FEW_TURNS, MOST_TURNS, is_endless
+from islands_engine.jit.endless import FEW_TURNS, MOST_TURNS, is_endless
 from islands_engine.metered import Metered
 from islands_engine.problem import FITNESS, Problem
 
@@ -46,7 +46,7 @@ def found_here(spec: Spec, problem: Problem) -> Warnings:
     return found
 
 
-class Heard:
+class WarningLog:
     """The warnings of a whole run."""
 
     def __init__(self, say: Callable[[str], None]) -> None:

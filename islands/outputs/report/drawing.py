@@ -13,7 +13,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from islands.outputs.summary import printable
+from islands.outputs.terminal.summary import printable
 
 INK, GREY, PALE, BLUE, RED = "#1d2430", "#7b8494", "#eef2f7", "#1f5fa8", "#c8442c"
 HALF, WHOLE = (4.7, 3.3), (9.6, 3.0)  # inches

@@ -12,10 +12,10 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from islands.inputs.formula_data import FormulaData
+from islands.inputs.formulas.data import FormulaData
 from islands.kinds.base import Entries, Stored
-from islands.outputs.constants import row_notes
-from islands.outputs.formula import Formula
+from islands.outputs.formulas.constants import row_notes
+from islands.outputs.formulas.formula import Formula
 from islands.outputs.report import typeset
 from islands.outputs.report.drawing import BLUE, GREY, INK, RED, WHOLE, caption, chart, drawn
 from islands_engine.errors import InputError

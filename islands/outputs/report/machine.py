@@ -7,8 +7,8 @@ import numpy as np
 from markupsafe import Markup
 
 from islands.kinds.base import Entries, Stored
-from islands.outputs.memory import left_by
 from islands.outputs.report.drawing import BLUE, RED
+from islands.outputs.terminal.memory import left_by
 from islands_engine.assembly.exercise import as_exercise
 from islands_engine.programs import unpack
 

@@ -10,11 +10,11 @@ import msgspec
 from islands.kinds.registry import GivenKind
 from islands.outputs import members
 from islands.outputs.directory import load
-from islands.outputs.glance import pool_rows
 from islands.outputs.report import search
 from islands.outputs.report.drawing import house_style
 from islands.outputs.result import choose_row, read_result
-from islands.outputs.summary import DIGITS, figure, headline, printable, shorten
+from islands.outputs.terminal.status import pool_rows
+from islands.outputs.terminal.summary import DIGITS, figure, headline, printable, shorten
 from islands_engine.errors import InputError
 from islands_engine.setting import as_text
 

@@ -8,9 +8,9 @@ from markupsafe import Markup
 from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import math_to_image
 
-from islands.outputs.formula import Formula
+from islands.outputs.formulas.formula import Formula
 from islands.outputs.report.drawing import BLUE, GREY, INK, PALE, canvas, drawn, inline
-from islands.outputs.summary import DIGITS
+from islands.outputs.terminal.summary import DIGITS
 from islands_engine.formulas.tree.expression import Expression
 from islands_engine.formulas.tree.nodes import CONSTANT
 from islands_engine.formulas.tree.printing import label

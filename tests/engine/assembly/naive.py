@@ -3,8 +3,8 @@
 import operator
 import re
 
-from islands.inputs.builtin_exercises import EXERCISES
-from islands.inputs.exercise import exercise_data
+from islands.inputs.exercises.builtin import EXERCISES
+from islands.inputs.exercises.entries import exercise_data
 from islands_engine.assembly.problem import MachineCodeProblem
 from islands_engine.assembly.settings import Settings
 

@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
-from islands_engine.assembly.instructions import MAX_INSTRUCTIONS, is_instruction
-from islands_engine.assembly.listing import listing, parse
+from islands_engine.assembly.machine.instructions import MAX_INSTRUCTIONS, is_instruction
+from islands_engine.assembly.machine.listing import listing, parse
 from islands_engine.errors import InputError
 from tests.engine.assembly.naive import random_lines
 

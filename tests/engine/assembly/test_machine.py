@@ -4,9 +4,9 @@ from random import Random
 import numpy as np
 import pytest
 
-from islands_engine.assembly.listing import parse
-from islands_engine.assembly.machine import execute
-from islands_engine.assembly.tracing import steps
+from islands_engine.assembly.machine.interpreter import execute
+from islands_engine.assembly.machine.listing import parse
+from islands_engine.assembly.machine.tracing import steps
 from tests.engine.assembly import naive
 
 VECTOR = """

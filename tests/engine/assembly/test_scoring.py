@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from islands.cluster.on_ray.scoring import WORTH_A_TASK
-from islands.inputs.exercise import exercise_data
-from islands_engine.assembly.checking import check
+from islands.inputs.exercises.entries import exercise_data
+from islands_engine.assembly.evaluation.checking import check
 from islands_engine.assembly.exercise import as_exercise
-from islands_engine.assembly.listing import parse
+from islands_engine.assembly.machine.listing import parse
 from islands_engine.chance import spawn
 from islands_engine.errors import InputError
 from islands_engine.programs import FAILED, blank, from_words, join, part

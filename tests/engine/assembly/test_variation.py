@@ -5,8 +5,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from islands_engine.assembly import cleanup, editing
-from islands_engine.assembly.instructions import (
+from islands_engine.assembly.machine.instructions import (
     EFFECTS,
     NAMES,
     OPERANDS,
@@ -16,7 +15,8 @@ from islands_engine.assembly.instructions import (
     WRITES,
     decode,
 )
-from islands_engine.assembly.listing import instruction_text, parse
+from islands_engine.assembly.machine.listing import instruction_text, parse
+from islands_engine.assembly.variation import cleanup, editing
 from islands_engine.chance import spawn
 from islands_engine.jit.kernels import Ints, kernel
 from islands_engine.programs import NOBODY, blank, from_words, unmated, words

@@ -28,7 +28,7 @@ def test_a_second_process_compiles_nothing():
 _LOAD_THREE = """
 import sys
 from islands_engine.jit.kernels import load_kernels
-import islands.archipelago.lineage as lineage
+import islands.archipelago.island.lineage as lineage
 
 print(flush=True), sys.stdin.readline()
 load_kernels(backwards=sys.argv[1] == "back")

@@ -32,6 +32,18 @@ _RELIED_ON = {
         "_rebuild": "target_context libdata fndesc env signature objectmode lifted typeann"
         " reload_init referenced_envs",
     },
+    "numba.core.compiler:DefaultPassBuilder": {"define_nopython_pipeline": "state name"},
+    "numba.core.compiler_machinery": {"register_pass": "mutates_CFG analysis_only"},
+    "numba.core.compiler_machinery:PassManager": {
+        "add_pass_after": "self pass_cls location",
+        "finalize": "self",
+    },
+    "numba.core.untyped_passes:InlineClosureLikes": {"run_pass": "self state"},
+    "numba.core.analysis": {"compute_cfg_from_blocks": "blocks"},
+    "numba.core.ir_utils": {"build_definitions": "blocks definitions"},
+    "numba.core.ir": {"Assign": "value target loc", "Global": "name value loc"},
+    "numba.core.ir:Block": {"insert_before_terminator": "self stmt"},
+    "numba.core.ir:Scope": {"redefine": "self name loc rename"},
     "numba.core.environment": {"_rebuild_env": "modname consts env_name"},
     "numba.core.registry:CPUDispatcher": {
         "__init__": "self py_func locals targetoptions pipeline_class",

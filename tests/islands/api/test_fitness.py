@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import islands
-from islands.outputs.progress import Observer
+from islands.outputs.terminal.progress import Observer
 from islands_engine.errors import InputError
 from tests.support import evaluate, write_csv
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import curve_fit
 
 import islands
-from islands.outputs.constants import row_notes
+from islands.outputs.formulas.constants import row_notes
 from islands.outputs.result import choose_row
 from islands_engine.errors import InputError
 from islands_engine.formulas.tree.parsing import parse

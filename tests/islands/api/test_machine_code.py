@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import islands
-from islands.outputs.memory import left_by
+from islands.outputs.terminal.memory import left_by
 from tests.engine.assembly import naive
 from tests.islands.inputs.test_exercises import SOLUTIONS
 from tests.support import COMMAND, running

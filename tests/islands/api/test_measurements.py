@@ -13,14 +13,14 @@ from sklearn.base import clone
 
 import islands
 from islands import InputError, SymbolicRegressor
-from islands.inputs.constraints import plain_constraints
-from islands.inputs.holdout import hold_out
+from islands.inputs.columns.weights import weigh
+from islands.inputs.formulas.constraints import plain_constraints
+from islands.inputs.formulas.holdout import hold_out
+from islands.inputs.formulas.problems import read_problem
 from islands.inputs.options import Options
-from islands.inputs.problems import read_problem
 from islands.inputs.table import Reading
-from islands.inputs.weights import weigh
-from islands.outputs.constants import row_notes
 from islands.outputs.directory import load
+from islands.outputs.formulas.constants import row_notes
 from islands.outputs.report import write_report
 from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT
 from tests.support import evaluate, write_csv

@@ -11,7 +11,7 @@ import sympy
 
 import islands
 from islands.outputs.export import export
-from islands.outputs.formula import Formula
+from islands.outputs.formulas.formula import Formula
 from islands_engine.errors import InputError
 from tests.islands.outputs.test_export import in_c, in_python, in_sympy
 from tests.support import evaluate, write_csv

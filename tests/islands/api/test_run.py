@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import islands
-from islands.outputs.progress import Observer
 from islands.outputs.result import read_result
+from islands.outputs.terminal.progress import Observer
 from tests.support import evaluate, noisy_table
 
 CUBIC = "x**3/4 + 3*x**2/4 - 3*x/2 - 2"
@@ -50,7 +50,7 @@ def test_an_interrupted_call_with_no_directory_keeps_its_result():
     class Impatient(Observer):
         watching = True
 
-        def show(self, glance):
+        def show(self, status):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt) as caught:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from islands.archipelago.lineage import Parents, drop_repeats, select
+from islands.archipelago.island.lineage import Parents, drop_repeats, select
 from islands.archipelago.state import Mail
 from islands_engine.chance import spawn
 from islands_engine.programs import unmated

@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 
 from islands.archipelago.coordinator import Coordinator, Terms, first_state
-from islands.archipelago.island import Island
+from islands.archipelago.island.island import Island
 from islands.archipelago.settings import SearchSettings
 from islands.archipelago.state import ID_BITS, Census, Report
 from islands_engine.programs import FAILED, NOBODY, blank, pack, unpack

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 import islands
-from islands.api.recovery import MOST_SETBACKS, Recovering
-from islands.api.silence import Silence
+from islands.api.supervision.recovery import MOST_SETBACKS, Recovering
+from islands.api.supervision.silence import Silence
 from islands.archipelago.search import LostError
 from islands.archipelago.state import RunState
 from tests.support import (

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import islands
-from islands.outputs.progress import Printer
+from islands.outputs.terminal.progress import Printer
 from tests.support import (
     COMMAND,
     is_alive,
@@ -64,13 +64,13 @@ def test_two_nodes_and_a_resume_give_the_same_front(command, table, expected, tw
 
 _CALLER = """
 import json, sys, ray, islands
-from islands.outputs.progress import Observer
+from islands.outputs.terminal.progress import Observer
 ray.init(log_to_driver=False)
 def alive():
     return [a for a in ray._private.state.actors().values() if a["State"] == "ALIVE"]
 class Watcher(Observer):
     watching, actors = True, []
-    def show(self, glance):
+    def show(self, status):
         self.actors = max(self.actors, alive(), key=len)
 watcher = Watcher()
 settings = {"restart_after": 2e6, "evaluate": "tasks"}
@@ -110,7 +110,7 @@ def test_a_run_that_must_outlive_a_crash_has_a_plain_child_where_ray_will_not_st
     class Killer(Printer):
         killed = False
 
-        def show(self, glance):
+        def show(self, status):
             if not self.killed:
                 (child,) = set(psutil.Process().children()) - before
                 child.kill()

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import islands
-from islands.outputs.progress import Observer
+from islands.outputs.terminal.progress import Observer
 from tests.support import COMMAND, evaluate, is_alive, running, saved, wait_until, write_csv
 
 X = np.linspace(0.5, 3, 20)
@@ -96,7 +96,7 @@ def test_an_interrupted_call_names_the_fitness_and_keeps_its_result():
     class Impatient(Observer):
         watching, looks = True, 0
 
-        def show(self, glance):
+        def show(self, status):
             self.looks += Path("hung").exists()
             if self.looks == 30:
                 raise KeyboardInterrupt

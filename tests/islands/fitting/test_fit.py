@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import curve_fit
 
 import islands
-from islands.outputs.constants import fit_lines, with_error
+from islands.outputs.formulas.constants import fit_lines, with_error
 from tests.support import evaluate, write_csv
 
 

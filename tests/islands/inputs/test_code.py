@@ -11,8 +11,8 @@ import pytest
 
 import islands
 from islands.api.repeat import command_arguments
-from islands.inputs.code import OwnFunctions
-from islands.inputs.recall import recall
+from islands.inputs.code.functions import CustomFunctions
+from islands.inputs.code.recall import recall
 from islands.kinds.settings import read_config
 from islands_engine.errors import InputError
 
@@ -42,7 +42,7 @@ def unused():
 
 
 def gathered(**settings):
-    code = OwnFunctions()
+    code = CustomFunctions()
     return code.settings(settings), code.functions, code.fingerprints()
 
 
@@ -130,7 +130,7 @@ def test_another_process_recognises_functions_and_runs_them_without_their_files(
     _, functions, fingerprints = gathered(operators="physics.py:gauss,more.py:triple")
     script = f"""
 import os, pickle, sys
-from islands.inputs.recall import recall
+from islands.inputs.code.recall import recall
 recall({fingerprints}, ["physics.py", "more.py"])
 del sys.modules["beside"]
 for name in ("physics.py", "more.py", "beside.py"):

@@ -3,12 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from islands.inputs.builtin_exercises import EXERCISES
-from islands.inputs.edges import EdgeRandom
-from islands.inputs.exercise_files import read_exercise
-from islands_engine.assembly.checking import check
+from islands.inputs.exercises.builtin import EXERCISES
+from islands.inputs.exercises.edges import EdgeRandom
+from islands.inputs.exercises.files import read_exercise
+from islands_engine.assembly.evaluation.checking import check
 from islands_engine.assembly.exercise import as_exercise
-from islands_engine.assembly.listing import parse
+from islands_engine.assembly.machine.listing import parse
 from islands_engine.errors import InputError
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import islands
+from islands.inputs.formulas.problems import read_problem
 from islands.inputs.options import Options
-from islands.inputs.problems import read_problem
 
 X = np.arange(1.0, 9)
 ERRORS = np.linspace(0.1, 0.2, len(X))

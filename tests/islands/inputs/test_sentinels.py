@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import islands
+from islands.inputs.formulas.problems import read_problem
 from islands.inputs.options import Options
-from islands.inputs.problems import read_problem
 
 X = np.random.default_rng(0).uniform(1, 10, 40)
 Z = np.random.default_rng(1).uniform(1, 3, 40)

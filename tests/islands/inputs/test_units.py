@@ -3,7 +3,7 @@ import math
 import pytest
 
 from islands import InputError
-from islands.inputs.units import Units, read_unit
+from islands.inputs.columns.units import Units, read_unit
 
 
 def test_a_unit_in_full():

@@ -19,8 +19,8 @@ import pytest
 import islands
 from islands.archipelago import checkpoint
 from islands.outputs.directory import ARRAYS, CHECKPOINT, PREVIOUS, load, writing
-from islands.outputs.progress import Printer
 from islands.outputs.result import RESULT, read_result
+from islands.outputs.terminal.progress import Printer
 from tests.fuzzing import STORED, copy_of
 from tests.support import noisy_table
 
@@ -137,10 +137,10 @@ import contextlib, json, subprocess, sys
 from pathlib import Path
 import islands
 from islands.outputs.directory import load
-from islands.outputs.progress import Observer
+from islands.outputs.terminal.progress import Observer
 
 class Filler(Observer):
-    def show(self, glance):
+    def show(self, status):
         self.stop_requested = True
         with contextlib.suppress(OSError), open("disk/filler", "ab") as file:
             while True:

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 
 import islands
 from islands.outputs.export import export
-from islands.outputs.formula import Formula
+from islands.outputs.formulas.formula import Formula
 from islands_engine.formulas.tree.expression import call, constant, variable
 from islands_engine.formulas.tree.operators import OPERATORS
 from islands_engine.formulas.tree.parsing import variable_names

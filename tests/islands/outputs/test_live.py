@@ -12,8 +12,8 @@ import pytest
 
 import islands
 from islands.kinds.registry import find_kind
-from islands.outputs.glance import Glance, duration, screen_lines
-from islands.outputs.progress import Observer
+from islands.outputs.terminal.progress import Observer
+from islands.outputs.terminal.status import Status, duration, screen_lines
 from tests.support import COMMAND, noisy_table, running, wait_until, write_csv
 
 POOLS = ["superstar", "promising", "academy", "random"]
@@ -61,13 +61,13 @@ def test_the_view_fits_a_small_terminal(problem):
     result = islands.run(
         problem, seed=1, epochs=12, islands=8, stop_at="never", progress=Observer()
     )
-    glance = Glance(
+    status = Status(
         **result.progress, front=result.front, best=result.best, kind=find_kind(result.kind)
     )
-    assert [(pool["pool"], pool["islands"]) for pool in glance.pools] == [(p, 2) for p in POOLS]
-    assert glance.pools[2]["resets"] > glance.pools[0]["resets"]
-    assert glance.losses == sorted(glance.losses, reverse=True) and glance.epochs_left == 0
-    lines = screen_lines(glance, 24)
+    assert [(pool["pool"], pool["islands"]) for pool in status.pools] == [(p, 2) for p in POOLS]
+    assert status.pools[2]["resets"] > status.pools[0]["resets"]
+    assert status.losses == sorted(status.losses, reverse=True) and status.epochs_left == 0
+    lines = screen_lines(status, 24)
     assert len(lines) < 24 and any(line.startswith("*") for line in lines)
     if problem == "star":
         assert max(map(len, lines)) <= 80

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 import islands
 from islands.archipelago.topology import ACADEMY, PROMISING, RANDOM, SUPERSTAR
 from islands.outputs.directory import load
-from islands.outputs.formula import Formula
+from islands.outputs.formulas.formula import Formula
 from islands.outputs.report import search, typeset, write_report
 from islands.outputs.report.drawing import BLUE, RED, house_style
 from tests.support import COMMAND, noisy_table, running, wait_until, write_csv

@@ -13,7 +13,6 @@ import numba
 import numpy as np
 from numba.extending import is_jitted
 
-from islands_engine.endless import bounded_njit, within
 from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.dispatch import make_apply, make_chain
 from islands_engine.formulas.evaluation.tape import BUILT_IN_ONLY, Switches
@@ -28,6 +27,7 @@ from islands_engine.formulas.tree.operators import (
 )
 from islands_engine.formulas.tree.parsing import read, variable_names
 from islands_engine.formulas.tree.printing import infix
+from islands_engine.jit.endless import bounded_njit, within
 from islands_engine.jit.lanes import Lanes
 from islands_engine.problem import Code
 

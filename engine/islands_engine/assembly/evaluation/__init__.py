@@ -1,0 +1,1 @@
+"""Runs programs on an exercise's cases, and scores them."""

@@ -1,0 +1,1 @@
+"""The machine: its instructions, their listings, and running them."""

@@ -1,0 +1,1 @@
+"""Makes fresh programs and children."""

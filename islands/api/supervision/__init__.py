@@ -1,0 +1,1 @@
+"""What the caller's process does while the islands search."""

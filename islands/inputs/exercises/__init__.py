@@ -1,0 +1,1 @@
+"""Exercises and listings for machine code."""

@@ -1,0 +1,1 @@
+"""A formula from a result: its values, its constants and its exports."""

@@ -1,0 +1,1 @@
+"""A run as lines of text, live or finished."""
