@@ -2,13 +2,14 @@
 
 import mmap
 import threading
+import weakref
 from typing import Any
 
 import numba
 import numpy as np
 
 
-class PerThread(threading.local):
+class PerThread:
     """A record for each thread. Nothing in it outlives the kernel call that put it there.
 
     Its pages take memory only once they are used, so room for the largest job costs a small one
@@ -16,6 +17,18 @@ class PerThread(threading.local):
     """
 
     def __init__(self, fields: list[tuple[Any, ...]]) -> None:
-        dtype = np.dtype(fields, align=True)
-        pages = mmap.mmap(-1, dtype.itemsize, access=mmap.ACCESS_COPY)
-        self.record, self.type = np.frombuffer(pages, dtype)[0], numba.from_dtype(dtype)
+        self._dtype, self._local = np.dtype(fields, align=True), threading.local()
+        self.type = numba.from_dtype(self._dtype)
+        self._spare: list[mmap.mmap] = []  # left by threads that ended; new pages are slow
+
+    @property
+    def record(self) -> Any:
+        if not hasattr(self._local, "record"):
+            try:
+                pages = self._spare.pop()
+            except IndexError:
+                pages = mmap.mmap(-1, self._dtype.itemsize, access=mmap.ACCESS_COPY)
+            records = np.frombuffer(pages, self._dtype)
+            weakref.finalize(records, self._spare.append, pages)
+            self._local.record = records[0]
+        return self._local.record

@@ -160,13 +160,18 @@ def add_coefficients(tree: Tree, everywhere: bool, offset: bool, out: Ints) -> i
 
 
 @kernel
-def fix_round_numbers(tree: Tree) -> None:
+def fix_round_numbers(tree: Tree) -> bool:
     """For a formula that is done with fitting. Its factors and terms of exactly 0, 1 or -1, and its
-    whole and half exponents, become part of its shape, so that algebra can use them."""
+    whole and half exponents, become part of its shape, so that algebra can use them.
+
+    Returns whether there were any.
+    """
+    before = count_parameters(tree)
     for index in range(len(tree)):
         value = value_at(tree, index)
         if is_free(tree, index) and (is_exponent(tree, index) or abs(value) == 1 or not value):
             push_fixed(tree, index, value)
+    return count_parameters(tree) < before
 
 
 @kernel

@@ -139,5 +139,5 @@ def simplified(tree: np.ndarray, grammar: Grammar, tape: Tape) -> np.ndarray:
 def simplified_finally(tree: np.ndarray, grammar: Grammar, tape: Tape) -> np.ndarray:
     """For a formula that is done with fitting, whose factors of 1 and terms of 0 may go."""
     fix_round_numbers(tree := tree.copy())
-    fix_round_numbers(tree := simplified(tree, grammar, tape))
-    return simplified(tree, grammar, tape)
+    tree = simplified(tree, grammar, tape)
+    return simplified(tree, grammar, tape) if fix_round_numbers(tree) else tree
