@@ -59,7 +59,11 @@ def unmated(count: int) -> np.ndarray:
 
 def part(programs: Programs, which: slice | np.ndarray | list[int]) -> Programs:
     """Some of the programs: a view for a slice, otherwise a copy."""
-    return Programs(programs.code[which], programs.info[which])
+    if isinstance(which, slice):
+        return Programs(programs.code[which], programs.info[which])
+    which = np.asarray(which)
+    places = which.nonzero()[0] if which.dtype == bool else which.astype(np.intp, copy=False)
+    return Programs(programs.code.take(places, axis=0), programs.info.take(places))  # the quickest
 
 
 def join(batches: list[Programs]) -> Programs:
@@ -92,6 +96,12 @@ def copy_words(source: Ints, start: int, stop: int, target: Ints, at: int) -> in
 def copy_program(source: Programs, index: int, target: Programs, slot: int) -> None:
     copy_words(source.code[index], 0, source.info[index].length, target.code[slot], 0)
     target.info[slot] = source.info[index]
+
+
+@kernel
+def copy_programs(source: Programs, target: Programs, at: int) -> None:
+    for index in range(len(source.info)):
+        copy_program(source, index, target, at + index)
 
 
 @kernel

@@ -97,7 +97,7 @@ class Formulas(Kind["FormulaData"]):
 
 
 class Fitness(Formulas):
-    name, engine = "fitness", "islands_engine.formulas.objectives.fitness"
+    name, engine = "fitness", "islands_engine.formulas.search.fitness"
     noun = "a fitness"
     takes = ("fitness", "variables", "range")
 

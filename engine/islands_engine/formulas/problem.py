@@ -84,10 +84,9 @@ class FormulaProblem:
         guesses = from_words(self.guesses, self.width)
         guesses.info["variation"] = GUESS
         self.confirm(guesses)
-        for index in np.flatnonzero(
-            guesses.info["loss"] == math.inf
-        ).tolist():  # it may be unlawful
-            guesses.info["loss"][index] = self.objective.loss_of(words(guesses, index))
+        for index, info in enumerate(guesses.info):
+            if info["loss"] == math.inf:  # as it is for one that has too many constants
+                info["loss"] = self.objective.loss_of(words(guesses, index))
         return [self.variants.finish(guesses, index, True) for index in range(len(self.guesses))]
 
     def generate(self, children: Programs, stream: np.ndarray, era: int) -> int:

@@ -41,6 +41,7 @@ SETTLING = 20.0  # seconds for judging a noisy fitness's answer again, when no l
 _NEWS = 0.3  # seconds that it takes to hear of a call that has just begun to hang
 _SHOWN_APART = ("front", "best", "kind")  # in a result, and not under its `progress`
 _log = logging.getLogger("islands")
+_cpu_name = functools.cache(llvmlite.binding.get_host_cpu_name)
 
 
 class Supervisor:
@@ -243,7 +244,7 @@ class Supervisor:
             front=[Row(row) for row in self.answer.front],
             progress=Record({key: status[key] for key in status if key not in _SHOWN_APART}),
             version=islands.__version__,
-            cpu=llvmlite.binding.get_host_cpu_name(),
+            cpu=_cpu_name(),
             command=repeat_command(self.plan, checkpoint.state),
         )
 

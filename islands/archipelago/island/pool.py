@@ -13,7 +13,7 @@ from islands.archipelago.state import Census, Mail
 from islands.archipelago.topology import ACADEMY, PROMISING, RANDOM, SUPERSTAR
 from islands_engine.jit.kernels import kernel
 from islands_engine.problem import Problem
-from islands_engine.programs import Programs, blank, pack, part, unpack
+from islands_engine.programs import Programs, blank, copy_programs, pack, part, unpack
 
 _LEAST_SEEN, _MOST_SEEN = 2**12, 2**17
 _BATCHES_SEEN = 512
@@ -99,10 +99,8 @@ class Pool:
         self._parents.counts[:] = 0
         for role, packed in mail.feeders.items():
             feeder = unpack(packed, self.problem.width)
-            start, count = self._parents.starts[role], len(feeder.info)
-            room = part(self._parents.programs, slice(start, start + count))
-            room.code[:], room.info[:] = feeder
-            self._parents.counts[role] = count
+            copy_programs(feeder, self._parents.programs, self._parents.starts[role])
+            self._parents.counts[role] = len(feeder.info)
 
     def begin_brood(self) -> int:
         return self.settings.batch

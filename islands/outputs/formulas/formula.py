@@ -8,10 +8,9 @@ import numpy as np
 from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.custom import is_unknown, read_custom, switches_for
 from islands_engine.formulas.evaluation.values import values_on
-from islands_engine.formulas.tree.expression import NO_CUSTOM, Custom, Expression, walk
+from islands_engine.formulas.tree.expression import NO_CUSTOM, Custom, walk
 from islands_engine.formulas.tree.latex import latex, symbols
 from islands_engine.formulas.tree.nodes import VARIABLE
-from islands_engine.formulas.tree.operators import ADD, DIV, MUL, NEG, SQUARE, SUB
 from islands_engine.formulas.tree.parsing import parse, read, variable_names
 from islands_engine.headings import without_units
 from islands_engine.jit.intrinsics import aligned
@@ -19,15 +18,6 @@ from islands_engine.jit.lanes import WIDTH
 from islands_engine.problem import Code
 
 _CACHED_CELLS = 1 << 16  # of the inputs, copied at a time
-_CACHED_ROWS = 1 << 15
-_ARITHMETIC: dict[int, np.ufunc] = {
-    ADD: np.add,
-    SUB: np.subtract,
-    MUL: np.multiply,
-    DIV: np.divide,
-    NEG: np.negative,
-    SQUARE: np.square,
-}
 
 
 class Formula:
@@ -56,10 +46,7 @@ class Formula:
 
     def values(self, columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
         """`columns` are the inputs that it uses, in the order of `used`."""
-        nodes = list(walk(self.expression))
-        if nodes[-1].children and all(n.code in _ARITHMETIC for n in nodes if n.children):
-            return _by_numpy(nodes, dict(zip(self.used, columns, strict=True)), rows)
-        custom = {node.code: node.custom for node in nodes if node.custom}
+        custom = {node.code: node.custom for node in walk(self.expression) if node.custom}
         for operator in filter(is_unknown, custom.values()):
             raise InputError(
                 f"the formula needs your function {operator.name!r}; name the file that defines it"
@@ -88,19 +75,3 @@ class Formula:
         """As `latex` with short names, after the target and an equals sign."""
         *inputs, target = symbols(self.short_names())
         return f"{target} = {latex(self.expression, inputs, digits)}"
-
-
-def _by_numpy(nodes: list[Expression], columns: dict[int, np.ndarray], rows: int) -> np.ndarray:
-    """Plain arithmetic takes less time than copying its columns for the kernel would."""
-    values = np.empty(rows)
-    with np.errstate(all="ignore"):
-        for start in range(0, rows, _CACHED_ROWS):
-            block, stack = slice(start, start + _CACHED_ROWS), list[Any]()
-            for node in nodes:
-                if arity := len(node.children):
-                    out = values[block] if node is nodes[-1] else None
-                    stack[-arity:] = [_ARITHMETIC[node.code](*stack[-arity:], out=out)]
-                else:
-                    is_input = node.code == VARIABLE
-                    stack.append(columns[int(node.value)][block] if is_input else node.value)
-    return values

@@ -8,9 +8,9 @@ import pytest
 
 from islands_engine.chance import spawn
 from islands_engine.formulas.model.model import Model
-from islands_engine.formulas.objectives.fitness.candidate import Candidate
-from islands_engine.formulas.objectives.fitness.merit import loss_to_score, merits, score_of
+from islands_engine.formulas.objectives.candidate import Candidate
 from islands_engine.formulas.optimize.derivative_free import Tuner, calls_per_round
+from islands_engine.formulas.search.fitness.merit import loss_to_score, merits, score_of
 from islands_engine.formulas.selection.recommendation import recommend
 from islands_engine.formulas.settings import Settings
 from islands_engine.formulas.tree.operators import CODES

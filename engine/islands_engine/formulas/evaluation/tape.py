@@ -41,5 +41,6 @@ BUILT_IN_ONLY = Switches()
 
 def tape_for(switches: Switches = BUILT_IN_ONLY) -> Tape:
     tape = _tapes.record
-    tape["custom_apply"], tape["custom_chain"] = switches
+    if tape["custom_apply"] != switches.apply:
+        tape["custom_apply"], tape["custom_chain"] = switches
     return tape

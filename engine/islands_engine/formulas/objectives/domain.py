@@ -30,7 +30,7 @@ class Domain:
 
     @functools.cached_property
     def _rare_marks(self) -> tuple[np.ndarray, np.ndarray]:
-        inputs = self.objective.table[:TARGET, self.typical]
+        inputs = self.objective.table[:TARGET].take(self.typical, axis=1)
         marks = _marks(inputs, highest := inputs.max(axis=1, keepdims=True))
         return marks.sum(axis=1) <= self.most * len(self.typical) / self.objective.rows, highest
 
@@ -38,7 +38,7 @@ class Domain:
         """Whether each has what few rows have and laws often cannot take: a zero, a stray sign,
         a fraction of exactly 1, or two equal inputs."""
         rare, highest = self._rare_marks
-        return _marks(self.objective.table[:TARGET, rows], highest)[rare].any(axis=0)
+        return _marks(self.objective.table[:TARGET].take(rows, axis=1), highest)[rare].any(axis=0)
 
     def undefined(self, tree: np.ndarray) -> tuple[int, ...]:
         """The rows on which a formula is not finite; none if they are more than a few."""

@@ -169,6 +169,8 @@ class TableObjective:
         digits are more likely counts or classes than rounded.
         """
         written = self.table[TARGET, : min(self.rows, _ROWS_FOR_DIGITS)].tolist()
+        if any(value != float(f"{value:.15g}") for value in written):
+            return [0.0]  # all the digits that a float has
         numbers = [Decimal(repr(value)).normalize() for value in written if value]
         digits = max((len(number.as_tuple().digits) for number in numbers), default=0)
         if digits < 3:
@@ -187,7 +189,7 @@ class TableObjective:
 
     def of_rows(self, rows: np.ndarray, weights: np.ndarray | None = None) -> "TableObjective":
         """Some of the rows, by their numbers, and if need be with other weights."""
-        kept = self.table[:, rows]
+        kept = self.table.take(rows, axis=1)
         table = lay_out(kept[:TARGET], kept[TARGET], kept[WEIGHT] if weights is None else weights)
         noise = self.noise if weights is None else self.noise._replace(is_known=False)
         return TableObjective(table, len(rows), self.model, noise)
@@ -202,8 +204,19 @@ class TableObjective:
 
     def sample(self, rows: np.ndarray) -> Objective:
         """These cases, weighted so that their total error is loss / baseline."""
-        factor = math.sqrt(self.scale * self.rows / self.scales.baseline / len(rows))
-        return self.noise.on_sample(self.table[:, rows], factor)
+        return (
+            self._all_rows
+            if len(rows) == self.rows
+            else self._weighed(self.table.take(rows, axis=1))
+        )
+
+    @functools.cached_property
+    def _all_rows(self) -> Objective:
+        return self._weighed(self.table[:, : self.rows])
+
+    def _weighed(self, cases: np.ndarray) -> Objective:
+        share = self.scale * self.rows / cases.shape[1]
+        return self.noise.on_sample(cases, math.sqrt(share / self.scales.baseline))
 
     @functools.cached_property
     def final(self) -> Objective:

@@ -27,7 +27,7 @@ class Expression(NamedTuple):
         return self.custom or BY_CODE[self.code]
 
     def over(self, children: Iterable["Expression"]) -> "Expression":
-        return self._replace(children=tuple(children))
+        return Expression(self.code, tuple(children), self.value, self.custom, self.is_fixed)
 
     def is_number(self, value: float) -> bool:
         return self.code == CONSTANT and self.value == value
@@ -97,7 +97,7 @@ def unmarked(marked: Expression) -> Expression:
 
 def size(expression: Expression) -> int:
     """Of its text. A reference counts as one name, so a template is to be `unmarked` first."""
-    return sum(node.operator.size if node.children else 1 for node in walk(expression))
+    return sum(BY_CODE[node.code].size if node.children else 1 for node in walk(expression))
 
 
 def depth(expression: Expression) -> int:

@@ -1,4 +1,4 @@
-"""Calls the user's fitness, remembers what it said, and notices when it is broken or noisy."""
+"""The user's fitness: calls it, remembers what it said, and notices when it is broken or noisy."""
 
 import contextlib
 import math
@@ -12,7 +12,7 @@ import numpy as np
 
 from islands_engine.errors import InputError
 from islands_engine.formulas.model.model import Model
-from islands_engine.formulas.objectives.fitness.candidate import Candidate
+from islands_engine.formulas.objectives.candidate import Candidate
 from islands_engine.metered import AbandonedError, Verdict
 
 _MOST_REMEMBERED = 50_000

@@ -11,14 +11,14 @@ from islands_engine.errors import InputError
 from islands_engine.formulas.evaluation.cases import lay_out
 from islands_engine.formulas.model.grammar import GRAFT, GUESS, LOOSEN, SUM
 from islands_engine.formulas.model.model import Model
-from islands_engine.formulas.objectives.fitness.judge import Judge
-from islands_engine.formulas.objectives.fitness.merit import (
+from islands_engine.formulas.objectives.fitness import Judge
+from islands_engine.formulas.search.fitness.merit import (
     loss_to_score,
     merits,
     score_of,
     size_and_niche,
 )
-from islands_engine.formulas.objectives.fitness.trial import Trial, tunable
+from islands_engine.formulas.search.fitness.trial import Trial, tunable
 from islands_engine.formulas.selection.recommendation import recommend
 from islands_engine.formulas.settings import Settings
 from islands_engine.formulas.tree.nodes import MAX_SIZE

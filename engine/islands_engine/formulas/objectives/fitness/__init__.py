@@ -1,1 +1,0 @@
-"""Formulas that are judged by the user's own function, with no table."""

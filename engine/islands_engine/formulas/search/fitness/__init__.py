@@ -1,0 +1,1 @@
+"""The search for formulas that the user's own function judges, with no table."""
