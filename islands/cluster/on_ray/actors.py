@@ -139,8 +139,8 @@ class CoordinatorActor:
         self.ended.wait(seconds)
         if self.error:
             raise self.error
-        executor = ClusterStatus(self.cores, self.heard)
-        return replace(self.latest[0].progress, executor=executor, warnings=self.warnings)
+        status = ClusterStatus(self.cores, self.heard)
+        return replace(self.latest[0].progress, cluster=status, warnings=self.warnings)
 
     def warn(self, topic: str, text: str) -> None:
         post(self.warnings, topic, text)
