@@ -11,13 +11,14 @@ from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT, lay_out
 from islands_engine.formulas.evaluation.values import values_on
 from islands_engine.formulas.objectives.residuals import Objective, frozen
 from islands_engine.formulas.objectives.table import ROUNDING
-from islands_engine.formulas.optimize.least_squares import Effort
+from islands_engine.formulas.optimize.least_squares import CAUTIOUS, Effort
 from islands_engine.formulas.tree.expression import walk
 
 _SAMPLE_ROWS = 1024
 _DRAWS, _DESCENTS = 120, 4  # in a round: the best of the starts are followed downhill
 _LEAST_ROUNDS, _ROUNDS_PER_CONSTANT = 4, 3
 _LINEAR, _ROUGH, _FINE = Effort(0, 0.0), Effort(60, 1e-9), Effort(1000, 1e-18)
+_STRIDES = (CAUTIOUS.stride, 0.7, math.inf)
 _TIE = 1e-7  # errors that differ by less than this share are the same
 _ALIKE = 9.0  # variances of one row, over all the rows together
 _FINALISTS = 3
@@ -30,14 +31,26 @@ def best_fit(
     rng = np.random.default_rng(seed)
     missing = np.flatnonzero(np.isnan(given) & ~formula.is_linear).tolist()
     with np.errstate(all="ignore"):
-        starts = [np.nan_to_num(given)]
+        objective = Objective(frozen(table))
         if missing:
             starts = _explore(formula, *_sample(table, rows, rng), given, missing, rng)
+        else:
+            starts = [_approach(formula, np.nan_to_num(given), objective)]
         for start in starts:
-            if (point := formula.fit(start, Objective(frozen(table)), _FINE)).error < math.inf:
+            if (point := formula.fit(start, objective, _FINE)).error < math.inf:
                 return point
     tried = "any starting values tried; give some" if missing else "the starting values"
     raise InputError(f"the formula is not finite on every row for {tried}")
+
+
+def _approach(formula: NamedFormula, start: np.ndarray, objective: Objective) -> np.ndarray:
+    """From a poor start, long steps may leap into another valley, and short ones may stall."""
+    if formula.is_linear.all():
+        return start
+    reached = [formula.fit(start, objective, CAUTIOUS._replace(stride=s)) for s in _STRIDES]
+    reached = [formula.fit(point.constants, objective, _ROUGH) for point in reached]
+    least = min(point.error for point in reached)
+    return next(point for point in reached if point.error <= least * (1 + _TIE)).constants
 
 
 def _sample(table: np.ndarray, rows: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:

@@ -36,6 +36,9 @@ TICK = 0.1  # seconds between looks at the search
 SAVE_EVERY = 5.0  # and sooner when there is a better program
 LONGEST_UNSAVED = 20.0  # however long saving takes, so that a fault undoes little
 SAVING_SHARE = 0.01  # the most of the run's time that saving may take
+# Finishing large programs takes time, so a search ends that much before its limit. To know how
+# much, it finishes them once when this share is left of a limit of at least so many seconds.
+REHEARSAL, LEAST_REHEARSED = 0.15, 3.0
 GRACE = 3.0  # seconds past a limit that the user's fitness may hold a run up
 SETTLING = 20.0  # seconds for judging a noisy fitness's answer again, when no limit presses
 _NEWS = 0.3  # seconds that it takes to hear of a call that has just begun to hang
@@ -65,6 +68,7 @@ class Supervisor:
         self.first_evaluations = checkpoint.state.progress.evaluations
         self.cores = backend.workers
         self.saved_at, self.save_cost = -math.inf, 0.0
+        self.finishing, self.is_rehearsed = 0.0, (self.plan.time or 0) < LEAST_REHEARSED
         self.warnings = WarningLog(functools.partial(_log.warning, "Warning: %s"))
         self.hung: str | None = None  # names the call that the run ended without
         self.ending = math.inf  # when the search did, by the clock
@@ -139,11 +143,14 @@ class Supervisor:
                     self.began = time.perf_counter()  # starting actors is not searching
             if self._is_asked_to_stop():
                 return "requested"
-            if progress.epochs and self._time_left() <= 0:
+            if progress.epochs and self._time_left() <= self.finishing:
                 return "time"
             if self.warnings.hung and self._time_left() <= -GRACE:
                 return "time"
-            if progress.epochs and (self.writer or self.observer.watching):
+            if progress.epochs and self._is_rehearsal_due():
+                self.is_rehearsed = True
+                self._publish(search, None)
+            elif progress.epochs and (self.writer or self.observer.watching):
                 if self._is_save_due(progress):
                     self._publish(search, None)
                 self.observer.show(self._status(progress))
@@ -159,6 +166,9 @@ class Supervisor:
 
     def _time_left(self) -> float:
         return (self.plan.time or math.inf) - self.before.charged_seconds - self.clock.charged
+
+    def _is_rehearsal_due(self) -> bool:
+        return not self.is_rehearsed and self._time_left() < REHEARSAL * (self.plan.time or 0)
 
     def _is_save_due(self, progress: Progress) -> bool:
         waited = self.clock.elapsed - self.saved_at
@@ -192,17 +202,20 @@ class Supervisor:
         settling = noisy and stop and self.ending < math.inf and not self.hung
         if state.progress.hall != self.hall or settling:
             self.hall = state.progress.hall
-            hall = unpack(self.hall, self.problem.width)
+            hall, began = unpack(self.hall, self.problem.width), self.clock.charged
             self.answer = self.problem.answer(self._settled(hall) if settling else hall)
+            longest = max(self.finishing, self.clock.charged - began)
+            self.finishing = min(longest, REHEARSAL * (self.plan.time or 0))
             self.warnings.keep(found_here(self.spec, self.problem))
         self.losses = loss_trail(state.history)
         searched = self.clock.searched + time.perf_counter() - self.began
+        spent = self.plan.time if stop == "time" else 0  # though it may have ended a little early
         checkpoint = Checkpoint(
             self.plan,
             state,
             self.before.seconds + self.clock.elapsed,
             self.before.search_seconds + searched,
-            self.before.charged_seconds + self.clock.charged,
+            max(self.before.charged_seconds + self.clock.charged, spent or 0),
             noisy,
         )
         result = self._result(checkpoint, stop)
@@ -216,7 +229,7 @@ class Supervisor:
     def _settled(self, hall: Programs) -> Programs:
         def is_over() -> bool:
             waited = self.clock.elapsed - self.ending
-            pressed = self._time_left() <= 0 or self._is_asked_to_stop()
+            pressed = self._time_left() <= self.finishing or self._is_asked_to_stop()
             return waited > (GRACE if pressed else SETTLING)
 
         with contextlib.closing(Sandbox(self.spec, self.problem, 1, lambda *_: None, is_over)):

@@ -7,7 +7,7 @@ import numpy as np
 from islands_engine.formulas.evaluation.tape import Tape
 from islands_engine.formulas.objectives.residuals import Objective
 from islands_engine.formulas.optimize.irls import SOFT
-from islands_engine.formulas.optimize.least_squares import LEAST_DAMPING, linearise
+from islands_engine.formulas.optimize.least_squares import linearise
 from islands_engine.formulas.optimize.qr import Solver, damp, invert, thread_solver
 from islands_engine.formulas.tree.nodes import Tree
 from islands_engine.jit.intrinsics import as_square
@@ -27,7 +27,7 @@ def covariance_root(
     side = padded(len(places) + 1)
     triangle, damped = as_square(solver.full, side), as_square(solver.damped, side)
     linearise(tree, places, objective, SOFT, triangle, tape, solver)
-    damp(triangle, len(places), LEAST_DAMPING, damped, solver)
+    damp(triangle, len(places), 0.0, 0, damped, solver)
     invert(damped, len(places), as_square(solver.inverse, side))
 
 

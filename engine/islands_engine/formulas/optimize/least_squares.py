@@ -1,5 +1,5 @@
 """Fits parameters: Levenberg-Marquardt with exact derivatives, solving for the linear ones anew
-after each step (variable projection)."""
+after each step (variable projection, with Kaufman's Jacobian)."""
 
 import math
 from typing import NamedTuple
@@ -13,20 +13,33 @@ from islands_engine.formulas.model.parameters import find_linear
 from islands_engine.formulas.objectives.losses import SQUARED
 from islands_engine.formulas.objectives.residuals import Objective, total_error
 from islands_engine.formulas.optimize.irls import AFRESH, residuals_and_slopes
-from islands_engine.formulas.optimize.qr import Solver, absorb, clear, solve, thread_solver
+from islands_engine.formulas.optimize.qr import (
+    LEAST_DAMPING,
+    Solver,
+    absorb,
+    clear,
+    solve,
+    thread_solver,
+)
 from islands_engine.formulas.tree.nodes import Tree, push_parameter, value_at
 from islands_engine.jit.intrinsics import as_square, scratch
 from islands_engine.jit.kernels import Floats, FloatTable, Ints, helper, kernel
 from islands_engine.jit.lanes import assign, finite_or_zero, padded
 
-LEAST_DAMPING = 1e-26
 _FIRST_DAMPING = 1e-7
 _MOST_DAMPING = 1e3
+_CAUTION = 2.0  # the factor on the damping when a step would be too long
 
 
 class Effort(NamedTuple):
     steps: int  # the most trials
     gain: float  # the least share of the error that a step must promise
+    # The most that one step may change a nonlinear parameter, as a share of it. Long strides suit
+    # a search, which has other candidates; short ones keep to the valley that a given start is in.
+    stride: float = math.inf
+
+
+CAUTIOUS = Effort(400, 1e-12, 0.3)  # for the first steps from a start that the user gave
 
 
 class Fitted(NamedTuple):
@@ -97,7 +110,7 @@ def _project(
         assign(origin, side, 0.0)
         move(tree, linear, origin, origin, 0.0)
     linearise(tree, linear, objective, softness, triangle, tape, solver)
-    left = solve(triangle, count, LEAST_DAMPING, step, solver)
+    left = solve(triangle, count, 0.0, 0, step, solver)
     move(tree, linear, origin, step, 1.0)
     if squared:
         return left if left < math.inf else math.inf
@@ -108,14 +121,35 @@ def _project(
 
 
 @helper
+def _linear_first(tree: Tree, given: Ints, places: Ints) -> int:
+    """Orders the given parameters, and counts the linear ones."""
+    count = end = find_linear(tree, given, places)
+    for place in given:
+        is_listed = False
+        for other in places[:count]:
+            is_listed |= other == place
+        if not is_listed:
+            places[end], end = place, end + 1
+    return count
+
+
+@helper
+def _overreaches(origin: Floats, step: Floats, stride: float) -> bool:
+    for column in range(len(origin)):
+        if origin[column] and abs(step[column]) > stride * abs(origin[column]):
+            return True
+    return False
+
+
+@helper
 def fit(
-    tree: Tree, places: Ints, objective: Objective, effort: Effort, tape: Tape, solver: Solver
+    tree: Tree, given: Ints, objective: Objective, effort: Effort, tape: Tape, solver: Solver
 ) -> Fitted:
-    """Fits the parameters at `places`, in place."""
-    count, side, gain = len(places), padded(len(places) + 1), effort.gain
-    triangle, linear = as_square(solver.full, side), scratch(side, np.int64)
+    """Fits the parameters at the given places, in place."""
+    count, side, gain = len(given), padded(len(given) + 1), effort.gain
+    triangle, places = as_square(solver.full, side), scratch(side, np.int64)[:count]
     origin, step = scratch(side, np.float64), scratch(side, np.float64)
-    linear = linear[: find_linear(tree[: len(tree) - objective.link], places, linear)]
+    linear = places[: _linear_first(tree[: len(tree) - objective.link], given, places)]
     error = _project(tree, linear, objective, AFRESH, tape, solver)
     is_linear = len(linear) == count
     if (is_linear and (objective.loss == SQUARED or not count)) or not error < math.inf:
@@ -131,7 +165,10 @@ def fit(
                 modelled += triangle[row, count] ** 2
             if not modelled - triangle[count, count] ** 2 > gain * min(error, modelled):
                 return Fitted(error, True)
-        promised = modelled - solve(triangle, count, damping, step, solver)
+        promised = modelled - solve(triangle, count, damping, len(linear), step, solver)
+        if _overreaches(origin[len(linear) : count], step[len(linear) :], effort.stride):
+            damping, moved = max(damping * _CAUTION, _FIRST_DAMPING**2), False
+            continue
         move(tree, places, origin, step, 1.0)
         reached = _project(tree, linear, objective, gain, tape, solver)
         moved = reached < error

@@ -15,6 +15,8 @@ from islands_engine.jit.kernels import Floats, FloatTable, helper
 from islands_engine.jit.lanes import WIDTH, add_multiple, assign, dot, padded
 from islands_engine.jit.workspaces import PerThread
 
+LEAST_DAMPING = 1e-26
+_LEAST_LEFT = 1e-6  # or an unknown that the first can stand in for would be free to wander
 _LOST_IN_ROUNDING = 1e-18
 _SIDE = MAX_PARAMETERS + 1
 
@@ -59,27 +61,36 @@ def absorb(triangle: FloatTable, count: int, rows: int, solver: Solver) -> None:
 
 
 @helper
-def damp(triangle: FloatTable, count: int, damping: float, out: FloatTable, solver: Solver) -> None:
-    """The triangle with a penalty on each unknown, in proportion to the length of its column."""
+def damp(
+    triangle: FloatTable, count: int, damping: float, first: int, out: FloatTable, solver: Solver
+) -> None:
+    """The triangle with a penalty on each unknown from `first` on, in proportion to what the
+    columns before `first` leave of its own. All get the least, so that there is a solution."""
     rows, matters = padded(count), False
     for column in range(count + 1):
         assign(out[column], len(out), triangle[column])
         assign(solver.columns[column], rows, 0.0)
     for column in range(count):
-        energy = 0.0
+        energy = left = 0.0
         for row in range(column + 1):
-            energy += triangle[row, column] * triangle[row, column]
-        solver.columns[column, column] = math.sqrt(damping * energy) if energy else 1.0
-        matters |= not damping * energy < _LOST_IN_ROUNDING * triangle[column, column] ** 2
+            energy += triangle[row, column] ** 2
+            left += triangle[row, column] ** 2 * (row >= first)
+        penalty = LEAST_DAMPING * energy + damping * (left + _LEAST_LEFT * energy) * (
+            column >= first
+        )
+        solver.columns[column, column] = math.sqrt(penalty) if energy else 1.0
+        matters |= not penalty < _LOST_IN_ROUNDING * triangle[column, column] ** 2
     if matters:
         absorb(out, count, rows, solver)
 
 
 @helper
-def solve(triangle: FloatTable, count: int, damping: float, out: Floats, solver: Solver) -> float:
+def solve(
+    triangle: FloatTable, count: int, damping: float, first: int, out: Floats, solver: Solver
+) -> float:
     """Writes the damped solution, and returns the sum of squares that it leaves."""
     damped = as_square(solver.damped, len(triangle))
-    damp(triangle, count, damping, damped, solver)
+    damp(triangle, count, damping, first, damped, solver)
     left = triangle[count, count] * triangle[count, count]
     for row in range(count - 1, -1, -1):
         total, residual = damped[row, count], triangle[row, count]

@@ -94,7 +94,7 @@ def trim(
         push_fixed(tree, places[chosen], goal)
         reached = total_error(tree, objective, tape)
         if not reached <= error + allowance:
-            effort = Effort(_REFIT_STEPS, price.share)
+            effort = Effort(_REFIT_STEPS, price.share, math.inf)
             reached = fit(tree, free[:left], objective, effort, tape, solver).error
         if reached <= error + allowance:
             assign(step, side, spread[chosen])

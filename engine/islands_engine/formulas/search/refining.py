@@ -20,7 +20,7 @@ from islands_engine.formulas.model.parameters import (
 )
 from islands_engine.formulas.model.units import INCONSISTENT, are_same, infer, known_units
 from islands_engine.formulas.objectives.residuals import Objective, total_error
-from islands_engine.formulas.optimize.least_squares import Effort, fit
+from islands_engine.formulas.optimize.least_squares import CAUTIOUS, Effort, fit
 from islands_engine.formulas.optimize.qr import Solver
 from islands_engine.formulas.optimize.trimming import Price, trim
 from islands_engine.formulas.selection.poles import POLE_PENALTY, has_pole
@@ -53,7 +53,7 @@ class Stage(NamedTuple):
 # A candidate whose error is within this factor of the record is fitted on the larger sample.
 _CONTENDER = 1.35
 _WORK_PER_CANDIDATE = 1000
-_GUESS_STEPS, _GUESS_GAIN = 1000, 1e-12  # a user's guess keeps its form, and is given time
+_FOR_A_GUESS = Effort(1000, 1e-12)  # it keeps its form, and is given time
 _DEARER, _DEAREST = 20.0, 100.0
 
 
@@ -146,7 +146,8 @@ def _refine_lawfully(
 @helper
 def _fit_guess(guess: Tree, objective: Objective, out: Ints, tape: Tape, solver: Solver) -> int:
     length = copy_words(guess, 0, len(guess), out, 0)
-    _fit_as_it_is(out[:length], objective, Effort(_GUESS_STEPS, _GUESS_GAIN), tape, solver)
+    for effort in (CAUTIOUS, _FOR_A_GUESS):
+        _fit_as_it_is(out[:length], objective, effort, tape, solver)
     return length
 
 

@@ -14,7 +14,6 @@ from islands_engine.formulas.evaluation.derivatives import backward_all
 from islands_engine.formulas.evaluation.tape import BLOCK, Tape
 from islands_engine.formulas.evaluation.values import forward
 from islands_engine.formulas.model.grammar import TERM_NODES, Grammar, allows
-from islands_engine.formulas.optimize.least_squares import LEAST_DAMPING
 from islands_engine.formulas.optimize.qr import Solver, absorb, clear, solve
 from islands_engine.formulas.simplify.products import push_power
 from islands_engine.formulas.tree.nodes import (
@@ -126,7 +125,7 @@ def _find_powers(
             assign(solver.columns[column], rows, slopes[leaders[column]] if column else y)
         clear(triangle, found)
         absorb(triangle, found, rows, solver)
-        left = solve(triangle, found, LEAST_DAMPING, solution, solver)
+        left = solve(triangle, found, 0.0, 0, solution, solver)
         if left < tolerance * dot(rows, slope, slope):
             for row in range(found):
                 power = np.rint(2 * solution[row]) / 2

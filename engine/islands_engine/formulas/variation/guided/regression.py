@@ -16,7 +16,6 @@ import numpy as np
 
 from islands_engine.chance import Stream, below, happens
 from islands_engine.formulas.model.grammar import PRODUCT, RATIO, SUM, Grammar, allows
-from islands_engine.formulas.optimize.least_squares import LEAST_DAMPING
 from islands_engine.formulas.optimize.qr import absorb, clear, solve
 from islands_engine.formulas.tree.nodes import push, push_constant, push_factor, push_fixed
 from islands_engine.formulas.tree.operators import ADD, DIV, EXP, MUL, POW
@@ -165,7 +164,7 @@ def _solve(chosen: Ints, regression: Regression, out: Floats, workspace: Workspa
     assign(solver.columns[count], pursuit.rows, regression.goal)
     clear(triangle, count)
     absorb(triangle, count, pursuit.rows, solver)
-    solve(triangle, count, LEAST_DAMPING, out, solver)
+    solve(triangle, count, 0.0, 0, out, solver)
 
 
 @helper
