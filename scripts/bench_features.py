@@ -87,10 +87,15 @@ def limits(scratch: Path) -> Lines:
         case = "[[cases]]\ngiven = {{ R0 = {0} }}\nleave = {{ R1 = {0} }}\n"
         return "".join(case.format(number) for number in range(count))
 
-    guess = "run cubic --max-size 255 --epochs 1 --guess"
+    guess = "run cubic --max-size 2047 --epochs 1 --guess"
     files = {
         "10,000 columns": ("run {}.csv --epochs 1", columns, 10_000, 100_000),
-        "size 255": (guess + " {}", lambda n: "+".join("x" * (n // 2 + 1)), 255, 1_000_000),
+        "size 2,047": (
+            guess + " {}",
+            lambda n: "+".join(["x*x*x*x"] * (n // 8 + 1)),
+            2047,
+            1_000_000,
+        ),
         "nesting": (guess + " {}", lambda n: "sin(" * n + "x" + ")" * n, 199, 10_000),
         "20,000 cases": ("run {}.toml --epochs 1", cases, 20_000, 1_000_000),
         "16,383 instructions": ("exec {}", "ADD R0,#1\n".__mul__, 16_383, 10_000_000),

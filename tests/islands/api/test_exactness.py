@@ -78,7 +78,7 @@ def test_an_offset_hides_nothing(law, low, high):
     table = {"x": np.linspace(low, high, 100)}
     result = islands.run(table | {"y": evaluate(law, table)}, **RUN)
     wider = {"x": np.linspace(low - 10, high + 10, 37)}
-    assert result.stop == "solved" and result.best.size <= 7
+    assert (result.stop, result.best.program) == ("solved", law)
     assert evaluate(result.best.program, wider) == pytest.approx(evaluate(law, wider), rel=1e-15)
 
 

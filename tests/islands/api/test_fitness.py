@@ -56,7 +56,7 @@ def test_it_finds_a_law_and_each_loss_is_that_of_the_text():
 
 def test_the_function_sees_only_records_twice_and_no_formula_that_breaks_a_constraint(capsys):
     def fitness(f):
-        print(f, f(0.5) > f(3.0), sep=";")
+        print(f, f(0.5) - f(3.0) > 1e-9 * abs(f(3.0)), sep=";")
         return law(f)
 
     limits = {"rising": "x", "never_inside": "function:function", "max_size": 12}

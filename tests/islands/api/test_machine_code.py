@@ -77,7 +77,7 @@ def test_a_guess_that_needs_many_cycles_is_kept_and_improved():
         ({"guess": "END\nEND", "max_size": 1}, "1 to 1 instructions, not 2"),
         ({"guess": "END", "operators": "mov,strb"}, "uses END"),
         ({"operators": "mov,mul"}, "unknown instruction 'MUL'"),
-        ({"target": "y"}, "go with a table"),
+        ({"target": "y"}, "does not go with machine code"),
         ({"set": {"variation_odds": "0,0,0,0,0"}}, "cannot all be 0"),
     ],
 )

@@ -81,7 +81,7 @@ def test_commands_that_only_read_import_nothing_heavy():
         ("run cubic --set tournament=0", "tournament cannot be 0"),
         ("run cubic --set tournament", "KEY=VALUE"),
         ("run cubic --set work_shares=0,0,0,0", "work_shares"),
-        ("run cubic --max-size 999", "max_size cannot be 999"),
+        ("run cubic --max-size 9999", "max_size cannot be 999"),
         ("run cubic --time soon", "a duration"),
         ("run cubic --islands 6", "multiple of 4"),
         ("run cubic --workers 1 --address local", "--workers 1"),

@@ -31,6 +31,7 @@ from islands_engine.jit.kernels import FrozenTable, kernel
 _EXPANSION = 2
 _MOST_REGROUPINGS = 100
 _PER_NODE = 0.8  # nats, on top of the search's own costs: of all that it tries, a few are lucky
+_LONG = 1e9  # past this no constant is snapped to a fraction
 _CREDIBLE = 2.0  # chi-squared for each row
 _MOST_ROWS = 2**20  # on which a formula is fitted thoroughly,
 _MOST_WORK = 2**26  # or fewer for a large one
@@ -140,6 +141,8 @@ class Finisher:
         fancy = all(self.allowed >> code & 1 for code in (DIV, SQRT, SQUARE))
         for plain in (False, True)[not snaps :]:
             snapped = snap(tree.copy(), places, evidence, plain, fancy)
+            if not inexact and snapped.free:
+                snapped = snapped._replace(tree=self._without_last_bits(snapped.tree))
             for tidy_tree in (self._simplify(snapped.tree), snapped.tree):
                 if self._will_do(tidy_tree, tolerated):
                     estimates = estimates_of(snapped, evidence, inexact and snaps)
@@ -147,6 +150,14 @@ class Finisher:
                         tidy_tree, snapped.exact, estimates, snapped.cost, snapped.free, tolerated
                     )
         return _Rounded(tree, {}, [], snapped.cost, snapped.free, tolerated)
+
+    def _without_last_bits(self, tree: np.ndarray) -> np.ndarray:
+        """Fitting leaves rounding in the 16th digit, which shows in a long whole number."""
+        short, places = tree.copy(), parameter_places(tree)
+        values = tree.view(float)[places]
+        short.view(float)[places] = np.where(abs(values) > _LONG, values.round(), values)
+        is_same = np.array_equal(short, tree)
+        return tree if is_same or self._loss_of(short) > self._loss_of(tree) else short
 
     def _spelt(self, tree: np.ndarray, exact: dict[float, Exact], bar: float) -> np.ndarray | None:
         shape = from_tree(tree)
