@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from islands_engine.errors import InputError
     from islands_engine.setting import about
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = [
     "InputError",
     "Kind",
