@@ -1,5 +1,7 @@
 """Brings a checkpoint of an earlier format up to date. Only the programs' words have changed."""
 
+import itertools
+
 from islands.archipelago.checkpoint import FORMAT, Checkpoint
 from islands_engine.problem import Problem
 from islands_engine.programs import pack, unpack
@@ -17,10 +19,13 @@ def migrate(checkpoint: Checkpoint, problem: Problem) -> None:
     state = checkpoint.state
     state.progress.hall = migrated(state.progress.hall)
     for island in state.islands:
-        island.members = migrated(island.members)
+        island.members, island.high = migrated(island.members), b""  # sizes may have changed
+    for troop in state.progress.troops:
+        troop.high = b""
     for holder in state.holders:
         holder.program = migrated(holder.program)
-    for letter in (letter for mail in state.mail for letter in mail):
+    for letter in itertools.chain(*state.mail):
+        letter.high = b""
         letter.migrants = [*map(migrated, letter.migrants)]
         letter.visitors = [*map(migrated, letter.visitors)]
         letter.feeders = {role: migrated(packed) for role, packed in letter.feeders.items()}

@@ -10,10 +10,12 @@ from islands_engine.formulas.evaluation.values import values_on
 from islands_engine.formulas.model.grammar import GUESS
 from islands_engine.formulas.model.parameters import parameter_places
 from islands_engine.formulas.model.template import Template
+from islands_engine.formulas.model.units import KnownUnits, gaps_of_nodes
 from islands_engine.formulas.objectives.residuals import Objective, frozen
 from islands_engine.formulas.optimize.covariance import Covariance
 from islands_engine.formulas.optimize.least_squares import Effort, fit_parameters
 from islands_engine.formulas.tree.expression import to_tree
+from islands_engine.formulas.tree.nodes import MAX_SIZE
 from islands_engine.programs import from_words, words
 from tests.engine.formulas import naive
 from tests.support import evaluate
@@ -105,3 +107,32 @@ def test_a_part_that_is_used_twice_has_its_printed_size_and_is_charged_for_once(
         problem.variants.whole.judge(programs := from_words([tree], problem.width))
         costs.append((len(parameter_places(tree)), -programs.info["score"][0]))
     assert [count for count, _ in costs] == [2, 4] and costs[0][1] < costs[1][1]
+
+
+def finished(problem, text):
+    problem.confirm(programs := from_words([problem.parse(text)], problem.width))
+    return problem.answer(programs).best
+
+
+def test_protection_is_taken_only_from_divisions_inside_the_parts():
+    problem = naive.problem_for(
+        [T], 2.5 * T + 1, operators="add,mul,pdiv", form="f(x) + pdiv(x, g(x)) + 0*f(x)", fit=False
+    )
+    assert finished(problem, "2.5*x + pdiv(x, 0.0) + 0*(2.5*x)")["parts"] == {
+        "f": "2.5*x",
+        "g": "0",
+    }
+
+
+def test_a_sum_too_long_to_chain_is_left_as_it_is():
+    thirds = ["+".join(f"x**{k}" for k in range(start, start + 170)) for start in (3, 173, 343)]
+    guess, x = "(" + ")+(".join(thirds) + ")", np.linspace(0.1, 0.9, 20)
+    problem = naive.problem_for([x], evaluate(guess, {"x": x}), max_size=MAX_SIZE, fit=False)
+    assert finished(problem, guess)["loss"] < 1e-20
+
+
+def test_an_exponent_that_is_used_twice_raises_units_in_both_places():
+    tree = to_tree(Template.read(["x**a*y**a"], ["x", "y"]).blank)
+    known = KnownUnits(np.array([1.0, 2.0, 3.0]), np.array([0.0]))
+    gaps_of_nodes(tree, known, gaps := np.empty(len(tree)))
+    assert not gaps.any()

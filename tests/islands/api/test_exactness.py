@@ -105,3 +105,12 @@ def test_a_target_that_is_written_to_fewer_digits_is_still_solved(style):
     x = np.linspace(-6, 6, 200)
     y = [float(style % value) for value in 3 * np.exp(-(x**2))]
     assert islands.run({"x": x, "y": y}, **RUN).stop == "solved"
+
+
+def test_a_row_whose_odds_are_undefined_is_named_too():
+    table, rng = inputs(3000), np.random.default_rng(2)
+    table["a"] = np.exp(rng.uniform(-4, 4, 3000))
+    table["y"] = rng.random(3000) < 1 / (1 + table["a"] ** -2)
+    table["a"][7], table["y"][7] = 0, True
+    best = islands.run(table, loss="logistic", operators="add,mul,log", **RUN).best
+    assert "log(" in best.program and best.size <= 7 and best.undefined == [{"a": 0.0}]

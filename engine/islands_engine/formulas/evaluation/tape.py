@@ -19,7 +19,7 @@ _tapes = PerThread(
         ("slopes", float, (_NODES, STRIDE)),  # of the weighted formula in each node's value
         ("addresses", int, (_NODES,)),  # of each node's values
         ("steps", int, (_NODES,)),  # MOVING or STILL
-        ("part_places", int, (MAX_PARAMETERS,)),
+        ("part_places", int, (MAX_PARAMETERS,)),  # only a template of parameters has so many
         ("part_count", int),
         ("custom_apply", int),
         ("custom_chain", int),

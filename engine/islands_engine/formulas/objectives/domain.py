@@ -42,6 +42,7 @@ class Domain:
 
     def undefined(self, tree: np.ndarray) -> tuple[int, ...]:
         """The rows on which a formula is not finite; none if they are more than a few."""
+        tree = tree[: len(tree) - self.objective.whole.link]  # as the loss sees it
         values = values_on(tree, self.objective.table, self.objective.model.switches)[
             : self.objective.rows
         ]

@@ -15,7 +15,7 @@ from islands_engine.formulas.search.refining import Stage, improve, polish
 from islands_engine.formulas.selection.scoring import Scoring, rate
 from islands_engine.formulas.tree.nodes import MAX_NODES
 from islands_engine.formulas.variation.guided.guide import guide
-from islands_engine.formulas.variation.guided.workspace import workspace_for
+from islands_engine.formulas.variation.guided.matching_pursuit import workspace_for
 from islands_engine.problem import level_of
 from islands_engine.programs import Matings, Programs
 

@@ -10,7 +10,7 @@ from islands_engine.formulas.selection.evidence import Evidence
 from islands_engine.formulas.selection.snapping import Snapped
 from islands_engine.formulas.tree.expression import Expression, from_tree
 from islands_engine.formulas.tree.nodes import CONSTANT, MAX_PARAMETERS
-from islands_engine.formulas.tree.operators import ADD, FIXED, POW, SUB
+from islands_engine.formulas.tree.operators import ADD, FIXED, PART, POW, SUB
 
 # What a number is to its formula. The search rounds the first two kinds to 1 or to halves.
 _EXPONENT, _INTERCEPT, _OTHER, _GIVEN = range(4)
@@ -34,12 +34,20 @@ def _roles(tree: np.ndarray) -> dict[int, tuple[int, float]]:
         for place, child in enumerate(node.children):
             if node.code in (ADD, SUB):
                 visit(child, _INTERCEPT if role == _INTERCEPT else _OTHER)
+            elif node.code == PART or node is link:
+                visit(child, role)
             else:
                 is_exponent = node.code == POW and place == 1
                 visit(child, _GIVEN if node.code == FIXED else _EXPONENT if is_exponent else _OTHER)
         roles.append((role, node.value) if node.code == CONSTANT else None)
 
-    visit(from_tree(tree), _INTERCEPT)
+    root = from_tree(tree)
+    link = (
+        root
+        if root.children and root.children[0].code == PART and len(root.children) == 1
+        else None
+    )
+    visit(root, _INTERCEPT)
     return {place: role for place, role in enumerate(roles) if role is not None}
 
 

@@ -198,7 +198,10 @@ class Finisher:
     def _simplest(self, evolved: np.ndarray, tolerated: float) -> np.ndarray:
         tree = evolved
         if self.allowed >> PDIV & 1:
-            tree = to_tree(unprotect(from_tree(tree), self.objective.table, self.model.switches))
+            plain = functools.partial(
+                unprotect, table=self.objective.table, switches=self.model.switches
+            )
+            tree = to_tree(within_parts(from_tree(tree), plain))
         shape = from_tree(tree := self._simplify(tree))
         expanded = within_parts(shape, lambda part: expand(part) or part)
         if expanded != shape and size(expanded) <= self.grammar["max_nodes"]:

@@ -10,7 +10,7 @@ from islands_engine.formulas.tree.nodes import (
     code_of,
     first_child,
     is_among,
-    value_at,
+    number_at,
 )
 from islands_engine.formulas.tree.operators import DIV, KEEPS_ZERO, LOG, POW
 from islands_engine.jit.intrinsics import scratch
@@ -35,7 +35,7 @@ def has_pole(tree: Tree, table: FrozenTable, tape: Tape) -> bool:
             passed = divides[index] if is_among(code, KEEPS_ZERO) else 0
             divides[index - 1] = code in (DIV, LOG) or (passed != 0 and code != POW)
             if arity_of(tree[index]) == 2:
-                inverted = code == POW and value_at(tree, index - 1) < 0
+                inverted = code == POW and number_at(tree, index - 1) < 0
                 divides[first_child(tree, index)] = passed != 0 or inverted
     for start in range(0, table.shape[1] if divisors else 0, BLOCK):
         rows = min(BLOCK, table.shape[1] - start)

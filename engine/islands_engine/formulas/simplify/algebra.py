@@ -1,7 +1,7 @@
 """Algebra for every candidate: folds constants, and merges and orders like terms and factors.
 
-The result has the same value wherever the original was finite on the data. No parameter is
-dropped for the value that it happens to have.
+The result has the same value wherever the original was finite on the data. A parameter is
+not dropped for being 0 or 1 just now, though like terms may cancel.
 """
 
 import math
@@ -15,8 +15,10 @@ from islands_engine.formulas.model.parameters import count_parameters, fix_round
 from islands_engine.formulas.simplify.products import is_positive, tidy_product
 from islands_engine.formulas.simplify.sums import tidy_sum
 from islands_engine.formulas.tree.nodes import (
+    MAX_DEPTH,
     arity_of,
     code_of,
+    depth_of,
     first_child,
     is_among,
     is_constant,
@@ -119,6 +121,8 @@ def simplify(buffer: Ints, length: int, grammar: Grammar, tape: Tape) -> int:
             end = _tidy_last(out, end, grammar, tape)
     tape.work += 40 * len(tree)
     if end > grammar.max_nodes or size_of(out[:end]) > max(size_of(tree), grammar.max_size):
+        return length
+    if end > MAX_DEPTH and depth_of(out[:end]) > MAX_DEPTH:
         return length
     return copy_words(out, 0, end, buffer, 0)
 

@@ -124,7 +124,9 @@ def value_at(tree: Ints, index: int) -> float:
 
 @helper
 def number_at(tree: Ints, index: int) -> float:
-    """As `value_at`, also for a number under a mark of a template."""
+    """As `value_at`, also for a number under a mark of a template, or behind a reference."""
+    if code_of(tree[index]) == REFERENCE:
+        return value_at(tree, part_root(tree, index_of(tree[index])))
     return value_at(tree, index - (code_of(tree[index]) in (FIXED, PART)))
 
 

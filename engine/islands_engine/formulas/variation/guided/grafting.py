@@ -25,6 +25,7 @@ from islands_engine.formulas.tree.nodes import (
 from islands_engine.formulas.tree.operators import ADD, DIV, EXP, MUL, POW
 from islands_engine.formulas.variation.guided.matching_pursuit import (
     Pursuit,
+    Workspace,
     aim_at,
     begin,
     climb,
@@ -43,7 +44,6 @@ from islands_engine.formulas.variation.guided.term_library import (
     Library,
     push_term,
 )
-from islands_engine.formulas.variation.guided.workspace import Workspace
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import Floats, Ints, helper
 from islands_engine.jit.lanes import add_multiple, assign, count_negative, dot, multiply

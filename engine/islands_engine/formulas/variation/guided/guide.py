@@ -42,6 +42,7 @@ from islands_engine.formulas.tree.nodes import (
 from islands_engine.formulas.tree.operators import MUL, POW
 from islands_engine.formulas.variation.guided.composing import grow_monomials, grow_terms
 from islands_engine.formulas.variation.guided.grafting import graft
+from islands_engine.formulas.variation.guided.matching_pursuit import Workspace
 from islands_engine.formulas.variation.guided.reducing import NOT_REDUCED, seed_combinations
 from islands_engine.formulas.variation.guided.regression import regress
 from islands_engine.formulas.variation.guided.regrowing import regrow
@@ -57,7 +58,6 @@ from islands_engine.formulas.variation.guided.term_library import (
     seed_variables,
     take_as_variables,
 )
-from islands_engine.formulas.variation.guided.workspace import Workspace
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import FrozenTable, Ints, helper, kernel
 from islands_engine.jit.lanes import assign, count_negative, divide, multiply

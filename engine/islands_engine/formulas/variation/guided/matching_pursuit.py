@@ -6,13 +6,13 @@ What is explained is an orthonormal basis. A term t offers the column `carrier·
 """
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from islands_engine.formulas.evaluation.tape import STRIDE, Tape
 from islands_engine.formulas.model.grammar import Grammar, allows
-from islands_engine.formulas.optimize.qr import remove_component
+from islands_engine.formulas.optimize.qr import Solver, remove_component, thread_solver
 from islands_engine.formulas.tree.nodes import MAX_PARAMETERS, push
 from islands_engine.formulas.tree.operators import DIV, MUL
 from islands_engine.formulas.variation.guided.term_library import (
@@ -20,6 +20,7 @@ from islands_engine.formulas.variation.guided.term_library import (
     NO_TERM,
     TERM_ROOM,
     Library,
+    libraries,
     offer,
     push_term,
 )
@@ -160,3 +161,16 @@ def climb(
             break
         term, least = better, hoped
     return term, least
+
+
+class Workspace(NamedTuple):
+    """All the working memory that guided breeding needs."""
+
+    library: Library
+    pursuit: Pursuit
+    tape: Tape
+    solver: Solver
+
+
+def workspace_for(tape: Tape) -> Workspace:
+    return Workspace(libraries.record, pursuits.record, tape, thread_solver())

@@ -25,13 +25,13 @@ from islands_engine.formulas.tree.nodes import (
     push_fixed,
 )
 from islands_engine.formulas.tree.operators import ADD, DIV, MUL, SUB
+from islands_engine.formulas.variation.guided.matching_pursuit import Workspace
 from islands_engine.formulas.variation.guided.term_library import (
     SEED_VARIABLES,
     empty,
     offer,
     take_as_variables,
 )
-from islands_engine.formulas.variation.guided.workspace import Workspace
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import Floats, FloatTable, FrozenTable, Ints, IntTable, helper
 from islands_engine.jit.lanes import (

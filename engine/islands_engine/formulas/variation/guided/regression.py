@@ -21,6 +21,7 @@ from islands_engine.formulas.tree.nodes import push, push_constant, push_factor,
 from islands_engine.formulas.tree.operators import ADD, DIV, EXP, MUL, POW
 from islands_engine.formulas.variation.guided.matching_pursuit import (
     Pursuit,
+    Workspace,
     aim_at,
     begin,
     climb,
@@ -41,7 +42,6 @@ from islands_engine.formulas.variation.guided.transforms import (
     transform_target,
     undo,
 )
-from islands_engine.formulas.variation.guided.workspace import Workspace
 from islands_engine.jit.intrinsics import as_square, scratch
 from islands_engine.jit.kernels import Floats, FrozenTable, Ints, helper
 from islands_engine.jit.lanes import assign, count_negative, dot, multiply, padded

@@ -26,6 +26,7 @@ from islands_engine.formulas.tree.nodes import (
     start_of,
 )
 from islands_engine.formulas.tree.operators import ADD, DIV, MUL
+from islands_engine.formulas.variation.guided.matching_pursuit import Workspace
 from islands_engine.formulas.variation.guided.regression import regress
 from islands_engine.formulas.variation.guided.sensitivity import (
     Scope,
@@ -33,7 +34,6 @@ from islands_engine.formulas.variation.guided.sensitivity import (
     draw_place,
     study,
 )
-from islands_engine.formulas.variation.guided.workspace import Workspace
 from islands_engine.jit.intrinsics import scratch
 from islands_engine.jit.kernels import Ints, helper
 from islands_engine.jit.lanes import add_multiple, assign, divide, dot, lanewise, multiply
