@@ -39,7 +39,7 @@ class Point(NamedTuple):
 class NamedFormula:
     def __init__(self, text: str, inputs: Sequence[str], constants: Sequence[str]) -> None:
         """In `expression` the constants are further variables, after the table's inputs."""
-        self.names, self.columns = list(constants), len(inputs)
+        self.names, self.inputs, self.columns = list(constants), inputs, len(inputs)
         self.expression = read(text, [*inputs, *constants])
         if len(constants) > MAX_PARAMETERS:
             raise InputError(f"a formula to fit may have at most {MAX_PARAMETERS} constants")

@@ -39,8 +39,17 @@ def best_fit(
         for start in starts:
             if (point := formula.fit(start, objective, _FINE)).error < math.inf:
                 return point
-    tried = "any starting values tried; give some" if missing else "the starting values"
-    raise InputError(f"the formula is not finite on every row for {tried}")
+    tried = (
+        "any starting values tried" if np.isnan(given).all() or missing else "the starting values"
+    )
+    row = np.isfinite(values_on(formula.marked(np.nan_to_num(given, nan=1)), table)).argmin()
+    where = ", ".join(
+        f"{name} = {x:.15g}" for name, x in zip(formula.inputs, table[:, row], strict=False)
+    )
+    raise InputError(
+        f"the formula is not finite on every row for {tried}; look at the row where {where}"
+        + ", or give starting values" * bool(missing)
+    )
 
 
 def _approach(formula: NamedFormula, start: np.ndarray, objective: Objective) -> np.ndarray:

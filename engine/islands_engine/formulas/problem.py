@@ -10,8 +10,9 @@ from islands_engine.errors import InputError
 from islands_engine.formulas.model.constraints import BREACHES
 from islands_engine.formulas.model.grammar import GUESS
 from islands_engine.formulas.model.model import Model
+from islands_engine.formulas.objectives.domain import Domain
 from islands_engine.formulas.objectives.losses import LOSS_CODES
-from islands_engine.formulas.objectives.table import TableObjective
+from islands_engine.formulas.objectives.table import FINAL_ROWS, TableObjective
 from islands_engine.formulas.search.confirming import confirm
 from islands_engine.formulas.search.eras import SAMPLE_ROWS
 from islands_engine.formulas.search.front import Chooser
@@ -126,7 +127,7 @@ class FormulaProblem:
         row = self.model.describe(formula.tree)
         row = {"program": row["program"], "loss": _finite(formula.loss)} | row
         if self.test:
-            row["test_loss"] = _finite(self.test.loss_of(formula.tree))
+            row["test_loss"] = _finite(_test_loss(formula.tree, self.test))
         outliers, loss = formula.outliers or ([], formula.loss)
         if self.objective.noise.is_chi_squared:
             rows = self.objective.rows - len(outliers) - len(formula.undefined)
@@ -145,6 +146,16 @@ class FormulaProblem:
         used = sorted({int(node.value) for node in walk(from_tree(tree)) if node.code == VARIABLE})
         names, table = self.model.names, self.objective.table
         return [{names[column]: float(table[column, row]) for column in used} for row in rows]
+
+
+def _test_loss(tree: np.ndarray, test: TableObjective) -> float:
+    """Like a loss, it leaves out a few singular rows on which the formula is undefined."""
+    if (loss := test.loss_of(tree)) < math.inf:
+        return loss
+    domain = Domain(test, test.choose_rows(FINAL_ROWS, 0), least=1)
+    if (rows := domain.undefined(tree)) and domain.are_singular(np.array(rows)).all():
+        return test.of_rows(np.delete(np.arange(test.rows), rows)).loss_of(tree)
+    return loss
 
 
 def _finite(loss: float) -> float | None:

@@ -14,8 +14,10 @@ from islands_engine.formulas.model.units import KnownUnits, gaps_of_nodes
 from islands_engine.formulas.objectives.residuals import Objective, frozen
 from islands_engine.formulas.optimize.covariance import Covariance
 from islands_engine.formulas.optimize.least_squares import Effort, fit_parameters
+from islands_engine.formulas.simplify.algebra import simplified
 from islands_engine.formulas.tree.expression import to_tree
 from islands_engine.formulas.tree.nodes import MAX_SIZE
+from islands_engine.formulas.tree.parsing import parse
 from islands_engine.programs import from_words, words
 from tests.engine.formulas import naive
 from tests.support import evaluate
@@ -48,6 +50,12 @@ def test_a_parameter_is_fitted_though_it_starts_at_a_round_value():
     programs.info["variation"] = GUESS
     problem.confirm(programs)
     assert free_values(words(programs, 0)) == pytest.approx([1.5, 2.25, 0.75])
+
+
+def test_fixed_numbers_that_merge_into_another_number_are_fitted():
+    problem = naive.problem_for([T], T)
+    tree = simplified(parse("(1 + 1)**x + x**3 + 1", ["x"]), problem.grammar, tape_for())
+    assert free_values(tree) == [2]
 
 
 def table_of(targets):

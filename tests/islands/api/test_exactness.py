@@ -114,3 +114,29 @@ def test_a_row_whose_odds_are_undefined_is_named_too():
     table["a"][7], table["y"][7] = 0, True
     best = islands.run(table, loss="logistic", operators="add,mul,log", **RUN).best
     assert "log(" in best.program and best.size <= 7 and best.undefined == [{"a": 0.0}]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_zero_that_was_logged_for_no_reading_buys_no_term(seed):
+    table = inputs(15, seed)
+    table["y"] = 8.3 * table["a"] / table["b"] * np.random.default_rng(seed).normal(1, 0.02, 15)
+    table["b"][3] = table["y"][3] = 0
+    best = islands.run(table, **RUN | {"epochs": 60}).best
+    assert best.size == 5 and best.undefined_rows == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_curve_that_starts_at_zero_keeps_its_first_row(seed):
+    t = np.linspace(0, 10, 12)
+    y = 5 * t / (1.5 + t) + np.random.default_rng(seed).normal(0, 0.15, 12)
+    assert "undefined" not in islands.run({"t": t, "y": y}, **RUN | {"epochs": 60}).best
+
+
+def test_a_held_out_row_outside_the_domain_is_left_out_of_the_test_loss():
+    test = with_stray_row("a/b", 8, {"b": 0.0})
+    assert (
+        islands.run(
+            inputs(40) | {"y": evaluate("a/b", inputs(40))}, test=test, **RUN
+        ).best.test_loss
+        == 0
+    )

@@ -14,6 +14,7 @@ from islands_engine.formulas.evaluation.values import values_on
 from islands_engine.formulas.objectives.table import TableObjective
 
 _SHARE, _FEW, _ROWS_FOR_EACH = 0.01, 3, 10
+_MOST_EXAMINED = 10
 _MOST_PAIRED = 10  # columns, for ties between them to be looked for
 _IMPLAUSIBLE = 12.0  # nats, for a measured row on which the law has no value
 # A fitted constant can put the edge of a domain just inside the data by chance. So where nothing
@@ -23,10 +24,15 @@ _NEAR, _AGREES = 1e-7, 1e-4  # shares of an input's spread, and of the target's
 
 
 class Domain:
-    def __init__(self, objective: TableObjective, typical: np.ndarray) -> None:
-        """`typical` are the numbers of some rows, which show what is rare."""
+    def __init__(self, objective: TableObjective, typical: np.ndarray, least: int = 0) -> None:
+        """`typical` are the numbers of some rows, which show what is rare. However short the table,
+        a formula may be undefined on `least` of its rows, though never on all."""
         self.objective, self.typical = objective, typical
-        self.most = max(min(_FEW, objective.rows // _ROWS_FOR_EACH), int(_SHARE * objective.rows))
+        self.most = max(
+            min(least, objective.rows - 1),
+            min(_FEW, objective.rows // _ROWS_FOR_EACH),
+            int(_SHARE * objective.rows),
+        )
 
     @functools.cached_property
     def _rare_marks(self) -> tuple[np.ndarray, np.ndarray]:
@@ -49,12 +55,25 @@ class Domain:
         rows = np.flatnonzero(~np.isfinite(values))
         return tuple(rows.tolist()) if len(rows) <= self.most else ()
 
-    def cost(self, rows: tuple[int, ...]) -> float:
+    def cost(self, tree: np.ndarray, rows: tuple[int, ...]) -> float:
         """In nats, of naming these rows. Their targets are still to be written down."""
-        naming = len(rows) * (_IMPLAUSIBLE + math.log(self.objective.rows))
+        is_excused = all(self._is_placeholder(tree, row) for row in rows[:_MOST_EXAMINED])
+        naming = len(rows) * (_IMPLAUSIBLE * (not is_excused) + math.log(self.objective.rows))
         if self.are_singular(np.array(rows)).all():
             return naming
         return naming + self.objective.rows / self.objective.scales.power * math.log(_UNMARKED)
+
+    def _is_placeholder(self, tree: np.ndarray, row: int) -> bool:
+        """Whether its target turns back from where the formula is heading, as a 0 that was logged
+        for want of a reading does."""
+        table = self.objective.table
+        offsets = table[:TARGET].take(self.typical, axis=1) - table[:TARGET, [row]]
+        with np.errstate(all="ignore"):
+            distances = np.nansum((offsets / offsets.std(axis=1, keepdims=True)) ** 2, axis=0)
+            nearest = offsets[:, [np.where(distances > 0, distances, np.inf).argmin()]]
+            points = lay_out(table[:TARGET, [row]] + nearest * [_NEAR, 1], np.zeros(2))
+            close, neighbour = values_on(tree, points, self.objective.model.switches)[:2]
+            return bool((table[TARGET, row] - neighbour) * (close - neighbour) < 0)
 
     def is_removable(self, tree: np.ndarray, rows: tuple[int, ...]) -> bool:
         """Whether just beside some of these rows it meets the target, as `x*(1 + 2/x)` does at 0.

@@ -27,7 +27,10 @@ def _look_closer(one: Programs, given: Programs, variants: Variants) -> int:
     if one.info["loss"][0] == math.inf:
         if not (settings.fit and (undefined := variants.domain.undefined(words(given, 0)))):
             return 0
-        variant, surcharge = variants.without(undefined), variants.domain.cost(undefined)
+        variant, surcharge = (
+            variants.without(undefined),
+            variants.domain.cost(words(given, 0), undefined),
+        )
         work += variant.polish(trial := part(given, [0])) + variant.judge(trial, surcharge)
         if variants.domain.undefined(words(trial, 0)) != undefined:
             return work

@@ -75,7 +75,7 @@ class Variants:
         # A target that no formula explains is written down as it would be beside a constant.
         scales = self.objective.scales
         targets = len(undefined) / scales.power * math.log(scales.baseline)
-        description = finished.description + self.domain.cost(undefined) + targets
+        description = finished.description + self.domain.cost(finished.tree, undefined) + targets
         return finished._replace(undefined=undefined, description=description)
 
     def _finished_exactly(self, tree: np.ndarray, variant: Variant, guessed: bool) -> Finished:

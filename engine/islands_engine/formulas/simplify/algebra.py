@@ -14,6 +14,7 @@ from islands_engine.formulas.model.grammar import Grammar, uses_allowed
 from islands_engine.formulas.model.parameters import count_parameters, fix_round_numbers
 from islands_engine.formulas.simplify.products import is_positive, tidy_product
 from islands_engine.formulas.simplify.sums import tidy_sum
+from islands_engine.formulas.simplify.terms import push_coefficient
 from islands_engine.formulas.tree.nodes import (
     MAX_DEPTH,
     arity_of,
@@ -22,10 +23,11 @@ from islands_engine.formulas.tree.nodes import (
     first_child,
     is_among,
     is_constant,
+    is_exponent,
+    is_parameter,
     is_sum,
     mark_evolving,
     push,
-    push_constant,
     push_fixed,
     push_node,
     push_subtree,
@@ -72,7 +74,7 @@ def _tidy_last(tree: Ints, end: int, grammar: Grammar, tape: Tape) -> int:
     root, start, code = end - 1, start_of(tree, end - 1), code_of(tree[end - 1])
     if is_constant(tree[first_child(tree, root)]) and is_constant(tree[root - 1]):
         value = operate(code, value_at(tree, start), value_at(tree, root - 1), tape.custom_apply)
-        length = push_constant(out, 0, value, count_parameters(tree[start:end]) > 0)
+        length = push_coefficient(out, 0, value, count_parameters(tree[start:end]) > 0)
     elif is_sum(tree[root]):
         length = tidy_sum(tree, root, grammar, out)
     elif code in (MUL, DIV, NEG, SQUARE, CUBE, SQRT) or (
@@ -116,6 +118,8 @@ def simplify(buffer: Ints, length: int, grammar: Grammar, tape: Tape) -> int:
     end = 0
     for index in range(len(tree)):
         end = push_node(out, end, tree[index])
+        if is_constant(tree[index]) and not is_exponent(tree, index):  # variation may have moved it
+            push_coefficient(out, end - 1, value_at(tree, index), is_parameter(tree[index]))
         # A chain of sums or of products is rewritten once, at its top; a template never.
         if arity_of(tree[index]) and not chained[index]:
             end = _tidy_last(out, end, grammar, tape)
