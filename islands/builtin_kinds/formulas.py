@@ -56,6 +56,9 @@ class Formulas(Kind["FormulaData"]):
     def plain_settings(self, chosen: Mapping[str, Any], data: "FormulaData") -> dict[str, Any]:
         from islands.inputs.formulas.constraints import plain_constraints
 
+        form = str(chosen.get("form")).lstrip()
+        if chosen.get("loss") == "logistic" and form.startswith("logistic("):
+            raise InputError("the logistic loss puts logistic(...) round the form; leave it out")
         return plain_constraints(chosen, data["variables"])
 
     def plain_guess(self, guess: str, data: "FormulaData") -> str:

@@ -106,3 +106,9 @@ def test_under_log_loss_the_formula_is_a_probability():
 def test_a_loss_that_cannot_work_is_refused(loss, y, cause):
     with pytest.raises(InputError, match=cause):
         search(y, loss=loss)
+
+
+def test_a_form_is_not_wrapped_in_the_link_twice():
+    table = {"x": np.arange(8.0), "y": [0, 0, 1, 0, 1, 0, 1, 1]}
+    with pytest.raises(islands.InputError, match="leave it out"):
+        islands.run(table, loss="logistic", form="logistic(f(x))")

@@ -35,15 +35,26 @@ class Domain:
         )
 
     @functools.cached_property
-    def _rare_marks(self) -> tuple[np.ndarray, np.ndarray]:
+    def _rare_marks(self) -> tuple[np.ndarray, np.ndarray, bool]:
+        """Which marks are rare, each column's highest value, and whether a row has such a mark."""
         inputs = self.objective.table[:TARGET].take(self.typical, axis=1)
         marks = _marks(inputs, highest := inputs.max(axis=1, keepdims=True))
-        return marks.sum(axis=1) <= self.most * len(self.typical) / self.objective.rows, highest
+        counts = np.count_nonzero(marks, axis=1)
+        rare = counts <= self.most * len(self.typical) / self.objective.rows
+        return rare, highest, bool(counts[rare].any())
+
+    @functools.cached_property
+    def singular(self) -> np.ndarray:
+        """Those of the typical rows that are so, unless that is most of them."""
+        if not (self.most and self._rare_marks[2]):
+            return self.typical[:0]
+        rows = self.typical[self.are_singular(self.typical)]
+        return rows if 2 * len(rows) < len(self.typical) else rows[:0]
 
     def are_singular(self, rows: np.ndarray) -> np.ndarray:
         """Whether each has what few rows have and laws often cannot take: a zero, a stray sign,
         a fraction of exactly 1, or two equal inputs."""
-        rare, highest = self._rare_marks
+        rare, highest, _ = self._rare_marks
         return _marks(self.objective.table[:TARGET].take(rows, axis=1), highest)[rare].any(axis=0)
 
     def undefined(self, tree: np.ndarray) -> tuple[int, ...]:

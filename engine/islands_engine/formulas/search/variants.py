@@ -27,7 +27,7 @@ class Variants:
         self.objective, self.largest_guess = objective, largest_guess
         self.domain = Domain(objective, objective.choose_rows(FINAL_ROWS, 1))
         sampled = objective.choose_rows(SAMPLE_ROWS, 0)
-        if objective.rows > SAMPLE_ROWS and len(forced := self._singular[:_MOST_FORCED]):
+        if objective.rows > SAMPLE_ROWS and len(forced := self.domain.singular[:_MOST_FORCED]):
             sampled = np.union1d(sampled[len(forced) :], forced)
         self.whole = Variant(objective, largest_guess, sampled)
         self.without = functools.lru_cache(maxsize=2)(self._without)
@@ -53,7 +53,7 @@ class Variants:
     def without_special_cases(self, best: Finished) -> Finished:
         """A term that serves only a singular row, as in `log(x + 1e-9)`, is no part of the law."""
         model = self.objective.model
-        if best.undefined or not (model.settings.fit and len(self._singular)):
+        if best.undefined or not (model.settings.fit and len(self.domain.singular)):
             return best
         fix_round_numbers(tree := best.tree.copy())
         self._regular.polish(trial := from_words([tree], model.width))
@@ -91,26 +91,20 @@ class Variants:
         return variant.finisher.as_it_is(tree)
 
     @functools.cached_property
-    def _singular(self) -> np.ndarray:
-        typical = self.domain.typical
-        rows = typical[self.domain.are_singular(typical)] if self.domain.most else typical[:0]
-        return rows if 2 * len(rows) < len(typical) else rows[:0]
-
-    @functools.cached_property
     def _regular(self) -> Variant:
-        if not len(self._singular):
+        if not len(self.domain.singular):
             return self.whole
-        return self._of_rows(np.setdiff1d(self.domain.typical, self._singular))
+        return self._of_rows(np.setdiff1d(self.domain.typical, self.domain.singular, True))
 
     @functools.cached_property
     def _later_views(self) -> tuple[Variant, Variant]:
         """The second has other rows than the usual sample, in case one of those spoils a law."""
-        seen = np.union1d(self.whole.search.sampled, self._singular)
+        seen = np.union1d(self.whole.search.sampled, self.domain.singular)
         unseen, sizes = np.setdiff1d(self.domain.typical, seen), self.objective.sizes
         other = self._of_rows(unseen) if 2 * len(unseen) >= SAMPLE_ROWS else self._regular
         if self.objective.is_plain and sizes[-1] > _WIDE * sizes[len(sizes) // 10]:
             other = self.relative(other) or other
-            return self.whole if len(self._singular) else other, other
+            return self.whole if len(self.domain.singular) else other, other
         return self.whole, other
 
     def _of_rows(self, rows: np.ndarray) -> Variant:
