@@ -19,7 +19,7 @@ from islands_engine.formulas.search.front import Chooser
 from islands_engine.formulas.search.variants import Variants
 from islands_engine.formulas.selection.finishing import Finished
 from islands_engine.formulas.settings import Settings
-from islands_engine.formulas.tree.expression import from_tree, size, unmarked, walk
+from islands_engine.formulas.tree.expression import from_tree, printed_size, walk
 from islands_engine.formulas.tree.nodes import VARIABLE
 from islands_engine.formulas.variation.breeding import breed, generate
 from islands_engine.formulas.variation.guided.relevance import column_odds
@@ -56,7 +56,7 @@ class FormulaProblem:
             odds = column_odds(self.objective.draw(SAMPLE_ROWS, 0).table)
             self.grammar["column_odds"][: len(odds)] = np.cumsum(odds)
         self.guesses = [model.parse(str(text)) for text in data.get("guesses", ())]
-        largest = max((size(unmarked(from_tree(guess))) for guess in self.guesses), default=0)
+        largest = max(map(printed_size, self.guesses), default=0)
         self.variants = Variants(self.objective, largest)
         self.chooser = Chooser(self.variants, self.guesses)
         self._given, self._distinct = data, distinct
@@ -154,7 +154,7 @@ def _test_loss(tree: np.ndarray, test: TableObjective) -> float:
         return loss
     domain = Domain(test, test.choose_rows(FINAL_ROWS, 0), least=1)
     if (rows := domain.undefined(tree)) and domain.are_singular(np.array(rows)).all():
-        return test.of_rows(np.delete(np.arange(test.rows), rows)).loss_of(tree)
+        return test.without(rows).loss_of(tree)
     return loss
 
 

@@ -85,9 +85,8 @@ def _find(name: str, last: str, path: list[str] | None) -> LocalModule | None:
         return LocalModule(b"", None, folders)
     with contextlib.suppress(OSError, SyntaxError, ValueError):  # its import will say why
         if spec.origin.endswith(".py"):
-            (
-                local_module := LocalModule(Path(spec.origin).read_bytes(), spec.origin, folders)
-            ).code()
+            local_module = LocalModule(Path(spec.origin).read_bytes(), spec.origin, folders)
+            local_module.code()  # raises unless it compiles
             return local_module
     return None
 
@@ -113,7 +112,7 @@ def instructions(code: CodeType) -> Iterator[dis.Instruction]:
 
 
 class Importer(MetaPathFinder, Loader):
-    """Imports local_modules from their text as it was sent, where their files may not be."""
+    """Imports local modules from their text as it was sent, where their files may not be."""
 
     def __init__(self, local_modules: dict[str, LocalModule]) -> None:
         self.local_modules = local_modules
@@ -122,10 +121,8 @@ class Importer(MetaPathFinder, Loader):
         if not (local_module := self.local_modules.get(name)):
             return None
         spec = ModuleSpec(name, self, origin=local_module.file)
-        spec.has_location, spec.submodule_search_locations = (
-            bool(local_module.file),
-            local_module.folders,
-        )
+        spec.has_location = bool(local_module.file)
+        spec.submodule_search_locations = local_module.folders
         return spec
 
     def exec_module(self, module: ModuleType) -> None:

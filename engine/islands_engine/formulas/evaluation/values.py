@@ -100,3 +100,8 @@ def values_on(
 
 def predict(tree: np.ndarray, inputs: Sequence[np.ndarray]) -> np.ndarray:
     return values_on(tree, lay_out(inputs, inputs[0]))[: len(inputs[0])]
+
+
+def constant_value(tree: np.ndarray) -> float:
+    """Of a formula that has no variable."""
+    return predict(tree, [np.zeros(1)])[0]

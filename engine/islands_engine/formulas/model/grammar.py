@@ -133,10 +133,7 @@ def make_grammar(settings: Settings, columns: int, custom: Custom) -> Any:
     grammar = np.zeros(1, _GRAMMAR)[0]
     # A leading minus sign is a subtraction from nothing, or a factor of -1.
     grammar["allowed"] = sum(1 << code for code in codes) | (SUB in codes or MUL in codes) << NEG
-    known = [
-        *range(len(OPERATORS)),
-        *custom,
-    ]
+    known = [*range(len(OPERATORS)), *custom]
     grammar["known"] = sum(1 << code for code in known)
     grammar["operator_count"], grammar["operators"][: len(codes)] = len(codes), codes
     grammar["commonness"][codes] = [(BUILT_IN | dict(custom))[code].commonness for code in codes]

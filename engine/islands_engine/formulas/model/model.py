@@ -168,15 +168,17 @@ class Model:
 
     def check(self, programs: Programs) -> None:
         for index in range(len(programs.info)):
-            if flaw := flaw_of(words(programs, index), self.grammar, self.max_size):
-                raise InputError(f"a stored formula {FLAWS[flaw]}")
+            self._require_sound(words(programs, index), self.grammar)
+
+    def _require_sound(self, stored: np.ndarray, grammar: Grammar) -> None:
+        if flaw := flaw_of(stored, grammar, self.max_size):
+            raise InputError(f"a stored formula {FLAWS[flaw]}")
 
     def migrate(self, programs: Programs, format: int) -> None:
         """In place. Format 1 told fixed numbers by their values, and left the link unwritten."""
         for index, info in enumerate(programs.info):
             tree = words(programs, index)
-            if flaw := flaw_of(tree, self._unmarked_grammar, self.max_size):
-                raise InputError(f"a stored formula {FLAWS[flaw]}")
+            self._require_sound(tree, self._unmarked_grammar)
             fix_round_numbers(tree)
             if self.loss.link:
                 inner = from_tree(tree)

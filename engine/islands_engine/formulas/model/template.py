@@ -13,7 +13,7 @@ import numpy as np
 
 from islands_engine.chance import Stream, below
 from islands_engine.errors import InputError, unknown
-from islands_engine.formulas.evaluation.values import predict
+from islands_engine.formulas.evaluation.values import constant_value
 from islands_engine.formulas.model.grammar import Grammar
 from islands_engine.formulas.tree.expression import (
     NO_CUSTOM,
@@ -144,7 +144,7 @@ def fold_exponents(node: Expression) -> Expression:
     children = list(map(fold_exponents, node.children))
     if node.code == POW and children[1].children:
         if all(each.code in _ARITHMETIC for each in walk(children[1])):
-            value = predict(to_tree(children[1]), [np.zeros(1)])[0]
+            value = constant_value(to_tree(children[1]))
             children[1] = fixed(value) if math.isfinite(value) else children[1]
     return node.over(children)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from islands_engine.formulas.evaluation.values import predict
+from islands_engine.formulas.evaluation.values import constant_value
 from islands_engine.formulas.model.units import KnownUnits, gaps_of_nodes
 from islands_engine.formulas.tree.expression import (
     Expression,
@@ -103,7 +103,7 @@ class _Leaves:
             return visited
         base, exponent = visited.children
         if self.values_known or node.children[1].code == FIXED:
-            power = predict(to_tree(self._filled(node.children[1])), [np.zeros(1)])[0]
+            power = constant_value(to_tree(self._filled(node.children[1])))
             return call(MUL, call(POW, base, constant(power)), call(EXP, exponent))
         return call(MUL, call(MUL, self._new(), call(CODES["sign"], base)), call(EXP, exponent))
 

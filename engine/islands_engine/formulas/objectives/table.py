@@ -194,6 +194,9 @@ class TableObjective:
         noise = self.noise if weights is None else self.noise._replace(is_known=False)
         return TableObjective(table, len(rows), self.model, noise)
 
+    def without(self, rows: tuple[int, ...]) -> "TableObjective":
+        return self.of_rows(np.delete(np.arange(self.rows), rows))
+
     def choose_rows(self, most: int, seed: int) -> np.ndarray:
         if self.rows <= most:
             return np.arange(self.rows)

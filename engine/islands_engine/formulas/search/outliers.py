@@ -10,14 +10,13 @@ import numpy as np
 from islands_engine.chance import spawn
 from islands_engine.formulas.evaluation.cases import TARGET, WEIGHT
 from islands_engine.formulas.evaluation.values import values_on
-from islands_engine.formulas.model.parameters import fix_round_numbers
 from islands_engine.formulas.objectives.table import TableObjective
 from islands_engine.formulas.search.eras import SAMPLE_ROWS
 from islands_engine.formulas.search.variant import Variant
 from islands_engine.formulas.selection.finishing import Finished, Outliers
 from islands_engine.formulas.selection.recommendation import recommend
 from islands_engine.formulas.variation.breeding import generate
-from islands_engine.programs import NOBODY, Programs, blank, from_words, unmated, words
+from islands_engine.programs import NOBODY, Programs, blank, unmated, words
 
 _FAR = 5.0  # typical errors
 _OUTLIER_COST = 3.0  # nats, for saying that there is an outlier
@@ -37,10 +36,8 @@ def without_outliers(best: Finished, trees: list[np.ndarray], variant: Variant) 
         return best
     while len(targets) < min(_MOST_OUTLIERS, whole.rows // _ROWS_FOR_EACH):
         for row in _suspects(best, trees, objective):
-            fewer = Variant(objective.of_rows(np.delete(np.arange(objective.rows), row)))
-            fix_round_numbers(tree := best.tree.copy())
-            fewer.polish(refitted := from_words([tree, *trees], fewer.model.width))
-            rivals = _finalists(refitted, fewer)
+            fewer = Variant(objective.without((row,)))
+            rivals = _finalists(fewer.refit(best.tree, trees), fewer)
             rivals += _finalists(_fresh(fewer), fewer) if best.loss > whole.scales.exact else []
             finite = [formula for formula in rivals if whole.loss_of(formula.tree) < math.inf]
             plain = finite and finite[recommend([formula.merit for formula in finite])]

@@ -8,14 +8,13 @@ import numpy as np
 
 from islands_engine.formulas.evaluation.cases import TARGET
 from islands_engine.formulas.model.grammar import GUESS
-from islands_engine.formulas.model.parameters import fix_round_numbers
 from islands_engine.formulas.objectives.domain import Domain
 from islands_engine.formulas.objectives.losses import SQUARED
 from islands_engine.formulas.objectives.table import FINAL_ROWS, LARGEST_TARGET, TableObjective
 from islands_engine.formulas.search.eras import SAMPLE_ROWS, GuidedSearch
 from islands_engine.formulas.search.variant import Variant
 from islands_engine.formulas.selection.finishing import Finished
-from islands_engine.programs import PARTIAL, UNPROVEN, Programs, from_words, words
+from islands_engine.programs import PARTIAL, UNPROVEN, Programs, words
 
 _WIDE = 1e6  # the largest target over a small one, past which least squares sees few of the rows
 _TURNS = 3  # eras
@@ -55,9 +54,8 @@ class Variants:
         model = self.objective.model
         if best.undefined or not (model.settings.fit and len(self.domain.singular)):
             return best
-        fix_round_numbers(tree := best.tree.copy())
-        self._regular.polish(trial := from_words([tree], model.width))
-        if not (undefined := self.domain.undefined(tree := words(trial, 0))):
+        tree = words(self._regular.refit(best.tree), 0)
+        if not (undefined := self.domain.undefined(tree)):
             return best
         variant = self.without(undefined)
         plain = variant.finisher.finish(tree, variant.objective.loss_of(tree), True, guessed=False)
@@ -111,9 +109,7 @@ class Variants:
         return Variant(self.objective.of_rows(rows), self.largest_guess)
 
     def _without(self, rows: tuple[int, ...]) -> Variant:
-        return (
-            self._of_rows(np.delete(np.arange(self.objective.rows), rows)) if rows else self.whole
-        )
+        return Variant(self.objective.without(rows), self.largest_guess) if rows else self.whole
 
     def _relative(self, variant: Variant) -> Variant | None:
         """None unless constants are fitted by least squares."""

@@ -22,7 +22,7 @@ from islands_engine.formulas.selection.snapping import Exact, snap
 from islands_engine.formulas.selection.spelling import spell
 from islands_engine.formulas.simplify.algebra import simplified_finally
 from islands_engine.formulas.simplify.rewriting import expand, regroupings, round_units, unprotect
-from islands_engine.formulas.tree.expression import from_tree, size, to_tree, unmarked, walk
+from islands_engine.formulas.tree.expression import from_tree, printed_size, size, to_tree, walk
 from islands_engine.formulas.tree.nodes import MAX_PARAMETERS, Tree
 from islands_engine.formulas.tree.operators import DIV, PDIV, SQRT, SQUARE
 from islands_engine.jit.kernels import FrozenTable, kernel
@@ -103,7 +103,7 @@ class Finisher:
             saving = scatter.saving and scatter_of(rounded.tree, loss, objective).saving
         if (form := self._spelt(rounded.tree, rounded.exact, rounded.tolerated)) is None:
             form, rounded = evolved, rounded._replace(tree=evolved, estimates=[])
-        reached, nodes = self._loss_of(form), size(unmarked(from_tree(form)))
+        reached, nodes = self._loss_of(form), printed_size(form)
         shortest = min(nodes, len(evolved))  # multiplying out a polynomial makes it no less likely
         # With a constant for each row, no scatter is left to tell their errors from.
         has_errors = objective.noise.is_chi_squared or len(places) < objective.rows
@@ -121,11 +121,7 @@ class Finisher:
         )
 
     def as_it_is(self, tree: np.ndarray) -> Finished:
-        loss, nodes, free = (
-            self._loss_of(tree),
-            size(unmarked(from_tree(tree))),
-            len(parameter_places(tree)),
-        )
+        loss, nodes, free = (self._loss_of(tree), printed_size(tree), len(parameter_places(tree)))
         constants = list_constants(tree, [], False, self.model.dimensions)
         description, cost = self._cost(tree, nodes, loss, free), self.model.inspect(tree)[1]
         solves = self.objective.solves(tree, loss)

@@ -141,6 +141,10 @@ def from_tree(tree: np.ndarray, custom: Custom = NO_CUSTOM) -> Expression:
     return stack[-1]
 
 
+def printed_size(tree: np.ndarray) -> int:
+    return size(unmarked(from_tree(tree)))
+
+
 def operators_in(expression: Expression) -> int:
     """Bit i is set if it uses operator i."""
     return sum({1 << node.code for node in walk(expression) if node.children})
